@@ -71,8 +71,11 @@ export type Envelope = {
 /** What went wrong, and what a person can do about it. */
 export type ErrorBody = {
   code: ErrorCode
-  details?: ErrorDetail[]
+  /** From the server, a list of `ErrorDetail`. From a worker, any JSON. */
+  details?: unknown
   message: string
+  /** The app's own code for the error, such as `PLAN_REQUIRED`, or why a model gave no whole answer. */
+  reason?: string
   /** How long to wait before a retry, in ms. */
   retry_after?: number
   suggestion?: string

@@ -1,4 +1,4 @@
-import type { ErrorBody, ErrorDetail } from '../wire'
+import type { ErrorBody } from '../wire'
 
 const STATUS = {
   VALIDATION_FAILED: 400,
@@ -22,7 +22,9 @@ export interface FailureOptions {
   suggestion?: string
   /** In ms. It replaces the client's own wait before an automatic retry. */
   retryAfter?: number
-  details?: ErrorDetail[]
+  /** The app's own code, as a worker would send it. */
+  reason?: string
+  details?: unknown
 }
 
 /** An error as the wire carries it, and the status that refuses a request with it. */

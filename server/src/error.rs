@@ -18,7 +18,7 @@ impl Error {
     /// An error with the code's usual suggestion.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let suggestion = Some(code.suggestion().into());
-        Self(ErrorBody { code, message: message.into(), suggestion, retry_after: None, details: Vec::new() })
+        Self(ErrorBody { code, message: message.into(), suggestion, retry_after: None, reason: None, details: None })
     }
 
     /// One bad field. `path` is a JSON Pointer.
@@ -29,7 +29,7 @@ impl Error {
     pub fn invalid_fields(details: Vec<ErrorDetail>) -> Self {
         let messages: Vec<_> = details.iter().map(|detail| detail.message.as_str()).collect();
         let error = Self::new(ErrorCode::ValidationFailed, messages.join(". "));
-        Self(ErrorBody { details, ..error.0 })
+        Self(ErrorBody { details: Some(serde_json::json!(details)), ..error.0 })
     }
 
     /// `what` passed the limit called `name`.

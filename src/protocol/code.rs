@@ -26,16 +26,16 @@ const TABLE: [(ErrorCode, &str, &str); 13] = [
     (ValidationFailed, "VALIDATION_FAILED", "Correct the request and send it again."),
     (Unauthorized, "CLIP_UNAUTHORIZED", "Sign in again."),
     (NotFound, "CLIP_NOT_FOUND", "Check the link and the account, or start the job again."),
-    (Conflict, "CLIP_CONFLICT", "Use a new id for a different request."),
-    (TooLarge, "CLIP_TOO_LARGE", "Send less, or raise the limit on the server."),
+    (Conflict, "CLIP_CONFLICT", "Start it as a new job."),
+    (TooLarge, "CLIP_TOO_LARGE", "Send less, or split the job into smaller ones."),
     (RateLimited, "CLIP_RATE_LIMITED", "Wait a moment and try again."),
     (Timeout, "CLIP_TIMEOUT", "Try again, or split the job into smaller ones."),
     (OutOfMemory, "CLIP_OOM", "Shorten the input, or choose a larger model."),
-    (UpstreamUnavailable, "OPENCLAW_UNAVAILABLE", "Check that the model server is running, then try again."),
+    (UpstreamUnavailable, "OPENCLAW_UNAVAILABLE", "Try again in a few minutes."),
     (Interrupted, "CLIP_INTERRUPTED", "Try again."),
     (Cancelled, "CLIP_CANCELLED", "Start the job again if you still need it."),
     (Failed, "CLIP_FAILED", "Check the input and try again."),
-    (Protocol, "CLIP_PROTOCOL", "Check that the server, and any proxy before it, sends whole Paperclip frames."),
+    (Protocol, "CLIP_PROTOCOL", "Reload the page. If that does not help, start the job again."),
 ];
 
 impl ErrorCode {

@@ -219,7 +219,7 @@ mod tests {
     fn refuses_a_bad_pace() {
         for pace in [json!(-1), json!("fast"), json!(1e300)] {
             let error = Analyzer.check(&job("", json!({ "pace_ms": pace })).request).unwrap_err();
-            assert_eq!(error.0.details[0].path, "/options/pace_ms");
+            assert_eq!(error.0.details.unwrap()[0]["path"], "/options/pace_ms");
         }
     }
 }

@@ -15,7 +15,7 @@ fn definitions() -> Value {
         ($($name:ty),*) => { $(generator.subschema_for::<$name>();)* };
     }
     add!(StartRequest, CancelRequest, Frame, Refusal, Envelope, ChannelMessage, StateReport, Published);
-    add!(Hello, SyncEvent, PingEvent, GoneEvent);
+    add!(Hello, SyncEvent, PingEvent, GoneEvent, ErrorDetail);
     let mut definitions = Value::Object(generator.take_definitions(true));
     // Key order must not depend on which serde_json features the build has.
     definitions.sort_all_objects();
