@@ -22,6 +22,8 @@ export type CancelRequest = {
 /** One message of a channel. */
 export type ChannelMessage = {
   channel: string
+  /** The sender's name for a directed message. Its replays have the same one, in any history of the log. */
+  delivery_id?: string
   from: string
   payload?: unknown
   /** The `seq` of the message that this one repeats. */
@@ -81,7 +83,7 @@ export type ErrorBody = {
   suggestion?: string
 }
 
-export type ErrorCode = 'VALIDATION_FAILED' | 'CLIP_UNAUTHORIZED' | 'CLIP_NOT_FOUND' | 'CLIP_CONFLICT' | 'CLIP_TOO_LARGE' | 'CLIP_RATE_LIMITED' | 'CLIP_TIMEOUT' | 'CLIP_OOM' | 'OPENCLAW_UNAVAILABLE' | 'CLIP_INTERRUPTED' | 'CLIP_CANCELLED' | 'CLIP_FAILED' | 'CLIP_PROTOCOL'
+export type ErrorCode = 'VALIDATION_FAILED' | 'CLIP_UNAUTHORIZED' | 'CLIP_NOT_FOUND' | 'CLIP_CONFLICT' | 'CLIP_TOO_LARGE' | 'CLIP_RATE_LIMITED' | 'CLIP_TIMEOUT' | 'CLIP_OOM' | 'OPENCLAW_UNAVAILABLE' | 'CLIP_INTERRUPTED' | 'CLIP_CANCELLED' | 'CLIP_FAILED' | 'CLIP_WRONG_USER' | 'CLIP_PROTOCOL'
 
 /** One bad field of a request. */
 export type ErrorDetail = {
@@ -206,11 +208,15 @@ export type StartRequest = {
 export type StateReport = {
   /** The `seq` of the directed message that this report answers. */
   ack?: number
+  /** That message's `delivery_id`. */
+  ack_id?: string
   agentId: string
   error?: string
   /** The agent has unbound, so its absence is no failure. */
   left?: boolean
   state: AgentState
+  /** The agent has that message, but is still busy with an earlier one. */
+  waiting?: boolean
 }
 
 /** The `sync` event, which comes before a stream's messages. */

@@ -74,7 +74,7 @@ impl IntoResponse for Error {
             ErrorCode::ValidationFailed => StatusCode::BAD_REQUEST,
             ErrorCode::Unauthorized => StatusCode::UNAUTHORIZED,
             ErrorCode::NotFound => StatusCode::NOT_FOUND,
-            ErrorCode::Conflict | ErrorCode::Cancelled => StatusCode::CONFLICT,
+            ErrorCode::Conflict | ErrorCode::Cancelled | ErrorCode::WrongUser => StatusCode::CONFLICT,
             ErrorCode::TooLarge | ErrorCode::OutOfMemory => StatusCode::PAYLOAD_TOO_LARGE,
             ErrorCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,
             ErrorCode::Timeout => StatusCode::GATEWAY_TIMEOUT,

@@ -15,6 +15,8 @@ pub enum ErrorCode {
     Interrupted,
     Cancelled,
     Failed,
+    /// The request names one user, and another is signed in.
+    WrongUser,
     /// Only the client raises this one.
     Protocol,
 }
@@ -22,7 +24,7 @@ pub enum ErrorCode {
 use ErrorCode::*;
 
 /// In the order of the enum.
-const TABLE: [(ErrorCode, &str, &str); 13] = [
+const TABLE: [(ErrorCode, &str, &str); 14] = [
     (ValidationFailed, "VALIDATION_FAILED", "Correct the request and send it again."),
     (Unauthorized, "CLIP_UNAUTHORIZED", "Sign in again."),
     (NotFound, "CLIP_NOT_FOUND", "Check the link and the account, or start the job again."),
@@ -35,6 +37,7 @@ const TABLE: [(ErrorCode, &str, &str); 13] = [
     (Interrupted, "CLIP_INTERRUPTED", "Try again."),
     (Cancelled, "CLIP_CANCELLED", "Start the job again if you still need it."),
     (Failed, "CLIP_FAILED", "Check the input and try again."),
+    (WrongUser, "CLIP_WRONG_USER", "Sign in to the earlier account again, or reload the page."),
     (Protocol, "CLIP_PROTOCOL", "Reload the page. If that does not help, start the job again."),
 ];
 

@@ -74,6 +74,9 @@ pub struct ChannelMessage {
     /// The `seq` of the message that this one repeats.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay_of: Option<u64>,
+    /// The sender's name for a directed message. Its replays have the same one, in any history of the log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payload: Option<Value>,
 }
@@ -89,6 +92,12 @@ pub struct StateReport {
     /// The `seq` of the directed message that this report answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ack: Option<u64>,
+    /// That message's `delivery_id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ack_id: Option<String>,
+    /// The agent has that message, but is still busy with an earlier one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<bool>,
     /// The agent has unbound, so its absence is no failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left: Option<bool>,
