@@ -1,37 +1,23 @@
 //! The Paperclip server: an axum router for clips, sessions and channels.
+//!
+//! This crate joins `paperclip-core` with the optional parts. Each part is a feature, and all are on by default:
+//! `analyzer`, `models`, `redis` and `s3`.
 
-mod attachment;
-mod auth;
-mod channels;
-mod clips;
-mod clock;
-mod config;
-mod digest;
-mod error;
 mod files;
-mod frames;
-mod handler;
 pub mod handlers;
-mod http;
-mod reading;
-mod server;
-mod sessions;
-mod sink;
-pub mod store;
-mod tls;
-mod upkeep;
-mod uploads;
-mod validation;
 
-pub use async_trait::async_trait;
-pub use attachment::Attachment;
-pub use config::Config;
-pub use error::Error;
-pub use files::{Files, open_files};
-pub use handler::{Handler, Job};
-pub use paperclip_protocol::{code::ErrorCode, wire};
-pub use server::Server;
-pub use sink::Sink;
+pub use files::open_files;
+pub use paperclip_core::{
+    Attachment, Config, Error, ErrorCode, Files, Handler, Job, Memory, Reservation, Server, Sink, SinkReceiver,
+    async_trait, wire,
+};
+
+/// Where logs live.
+pub mod store {
+    pub use paperclip_core::store::*;
+    #[cfg(feature = "redis")]
+    pub use paperclip_redis::RedisStore;
+}
 
 /// Compiles the manual's example.
 #[cfg(doctest)]

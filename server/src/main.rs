@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Parser;
-use paperclip_server::store::{RedisStore, SqliteStore, Store};
+use paperclip_server::store::{SqliteStore, Store, StoreError};
 use paperclip_server::{Config, Error, ErrorCode, Server, handlers, open_files};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -122,11 +122,21 @@ async fn open_store(options: &Options) -> Result<Arc<dyn Store>, String> {
         if options.files.is_none() {
             tracing::warn!("uploads stay on this node: give every node the same --files");
         }
-        return Ok(Arc::new(RedisStore::connect(url).await.map_err(|cause| format!("cannot use Redis: {cause}"))?));
+        return open_redis(url).await.map_err(|cause| format!("cannot use Redis: {cause}"));
     }
     let folder = &options.data_dir;
     let store = SqliteStore::open(folder).map_err(|cause| format!("cannot open {}: {cause}", folder.display()))?;
     Ok(Arc::new(store))
+}
+
+#[cfg(feature = "redis")]
+async fn open_redis(url: &str) -> Result<Arc<dyn Store>, StoreError> {
+    Ok(Arc::new(paperclip_server::store::RedisStore::connect(url).await?))
+}
+
+#[cfg(not(feature = "redis"))]
+async fn open_redis(_url: &str) -> Result<Arc<dyn Store>, StoreError> {
+    Err("this server was built without the `redis` feature".into())
 }
 
 async fn listen(host: &str, port: u16, has_logins: bool) -> std::io::Result<TcpListener> {

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use paperclip_analysis::{Analysis, Prose, Reader};
+use paperclip_core::wire::{Role, StartRequest};
+use paperclip_core::{Attachment, Error, ErrorCode, Handler, Job, Sink, async_trait};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
-
-use super::room::make_room;
-use crate::wire::{Role, StartRequest};
-use crate::{Attachment, Error, ErrorCode, Handler, Job, Sink};
 
 /// The text is held in memory while it is read.
 const MAX_INPUT_BYTES: u64 = 128 << 20;
@@ -38,13 +36,14 @@ impl Handler for Analyzer {
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
         let mut output = Output { sink, pace: pace(&job.request)? };
+        let memory = job.memory.clone();
         let documents = documents(job)?;
         let bytes: u64 = documents.iter().map(|document| document.size).sum();
         if bytes > MAX_INPUT_BYTES {
             let message = format!("The analyzer reads at most {} MiB in one job", MAX_INPUT_BYTES >> 20);
             return Err(Error::new(ErrorCode::TooLarge, message).suggest("Split the text into smaller jobs."));
         }
-        let _room = make_room(&documents).await;
+        let _memory = memory.reserve(3 * bytes as usize).await?;
         let analysis = output.read(documents).await?;
         let (words, unique_words, sentences) = (analysis.words(), analysis.unique_words(), analysis.sentences());
         output.summary(&analysis).await?;
@@ -56,11 +55,13 @@ impl Handler for Analyzer {
 }
 
 fn pace(request: &StartRequest) -> Result<Duration, Error> {
-    let Some(pace) = request.options.as_ref().and_then(|options| options.get("pace_ms")).filter(|ms| !ms.is_null())
-    else {
-        return Ok(Duration::ZERO);
-    };
-    let ms = pace.as_f64().filter(|ms| (0.0..=MAX_PACE_MS as f64).contains(ms));
+    #[derive(Deserialize)]
+    struct Options {
+        pace_ms: Option<f64>,
+    }
+    let options = request.options.as_ref().map_or(Ok(Options { pace_ms: None }), |options| options.parse());
+    let ms =
+        options.ok().map(|options| options.pace_ms.unwrap_or(0.0)).filter(|ms| (0.0..=MAX_PACE_MS as f64).contains(ms));
     ms.map(|ms| Duration::from_secs_f64(ms / 1000.0)).ok_or_else(|| {
         Error::invalid("/options/pace_ms", format!("`pace_ms` must be a number from 0 to {MAX_PACE_MS}"))
     })
@@ -170,56 +171,6 @@ impl Output<'_> {
     async fn pause(&self) {
         if !self.pace.is_zero() {
             tokio::time::sleep(self.pace).await;
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::handlers::testing::{job, run};
-
-    const TEXT: &str = "The harbour opened in May. Ships came to the harbour, and the ships brought salt.";
-
-    #[tokio::test]
-    async fn streams_a_summary_a_table_a_chart_and_an_index() {
-        let mut job = job("ignored", json!({ "pace_ms": 1 }));
-        job.attachments = vec![Attachment::inline("a.txt", "text/plain", TEXT), Attachment::inline("b", "", "Harbour")];
-        let output = run(&Analyzer, job).await;
-        assert_eq!(output.result(), json!({ "words": 16, "unique_words": 11, "sentences": 3, "bytes": 88 }));
-        assert_eq!(output.text, "Ships came to the harbour, and the ships brought salt.");
-        assert_eq!(output.messages[..3], ["Opening a.txt", "Opening b", "Read 16 words"]);
-        let rows = json!([{ "term": "harbour", "count": 3 }, { "term": "ships", "count": 2 }]);
-        assert_eq!(output.items[0], json!({ "type": "table", "id": "terms", "data": rows }));
-        assert_eq!(output.items[1]["append"], true);
-        let points: Vec<_> =
-            output.items.iter().filter(|item| item["id"] == "trend").map(|at| &at["data"][0]).collect();
-        assert_eq!(points.iter().map(|at| at["counts"]["harbour"].as_u64().unwrap()).sum::<u64>(), 3);
-        assert_eq!(points.last().unwrap()["position"], 100);
-        assert_eq!(output.files[0].0, "word-index.csv");
-        assert!(String::from_utf8_lossy(&output.files[0].1).contains("\r\nharbour,3,1\r\n"));
-    }
-
-    #[tokio::test]
-    async fn reads_the_message_where_there_is_no_file() {
-        assert_eq!(run(&Analyzer, job(TEXT, json!({}))).await.result()["words"], 15);
-        assert_eq!(run(&Analyzer, job("", json!({}))).await.items[0]["data"], json!([]));
-    }
-
-    #[tokio::test]
-    async fn refuses_a_file_that_is_not_text_or_is_too_large() {
-        let picture = Attachment::inline("photo.png", "image/png", &b"\x89PNG"[..]);
-        let huge = Attachment { size: MAX_INPUT_BYTES + 1, ..picture.clone() };
-        for (file, code, words) in [(picture, ErrorCode::Failed, "photo.png"), (huge, ErrorCode::TooLarge, "128 MiB")] {
-            run(&Analyzer, Job { attachments: vec![file], ..job("", json!({})) }).await.assert_error(code, words);
-        }
-    }
-
-    #[test]
-    fn refuses_a_bad_pace() {
-        for pace in [json!(-1), json!("fast"), json!(1e300)] {
-            let error = Analyzer.check(&job("", json!({ "pace_ms": pace })).request).unwrap_err();
-            assert_eq!(error.0.details.unwrap()[0]["path"], "/options/pace_ms");
         }
     }
 }

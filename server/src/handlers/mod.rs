@@ -1,23 +1,20 @@
 //! The handlers that come with the server, and the choice between them.
 
+#[cfg(feature = "analyzer")]
 mod analyzer;
-mod room;
-#[cfg(test)]
-mod testing;
 mod upstream;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
+use paperclip_core::wire::StartRequest;
+use paperclip_core::{Error, Handler, Job, Sink, async_trait};
 use serde_json::Value;
 use url::Url;
 
+#[cfg(feature = "analyzer")]
 pub use analyzer::Analyzer;
 pub use upstream::{Upstream, UpstreamKind};
-
-use crate::wire::StartRequest;
-use crate::{Error, Handler, Job, Sink};
 
 const KEY_VARIABLE: &str = "PAPERCLIP_UPSTREAM_KEY";
 
@@ -27,7 +24,7 @@ const KEY_VARIABLE: &str = "PAPERCLIP_UPSTREAM_KEY";
 pub struct Options {
     /// The base URL of a model server, or a worker's endpoint. Its key comes from PAPERCLIP_UPSTREAM_KEY
     #[arg(long, env = "PAPERCLIP_UPSTREAM", value_name = "URL", hide_env_values = true, requires = "upstream_kind")]
-    #[arg(value_parser = crate::config::address)]
+    #[arg(value_parser = paperclip_core::parse_address)]
     pub upstream: Option<Url>,
     /// What the upstream speaks
     #[arg(long, env = "PAPERCLIP_UPSTREAM_KIND", value_name = "KIND", ignore_case = true, requires = "upstream")]
@@ -61,9 +58,10 @@ impl ByModel {
     fn choose(&self, model: &String) -> Result<&dyn Handler, Error> {
         let unknown = || Error::invalid("/model", format!("This server has no model `{model}`"));
         match &self.upstream {
+            #[cfg(feature = "analyzer")]
             _ if model.trim().eq_ignore_ascii_case(Analyzer::MODEL) => Ok(&Analyzer),
             Some(upstream) if self.allowed.is_empty() || self.allowed.contains(model) => Ok(upstream),
-            Some(_) => Err(unknown().suggest(format!("Use one of: {}, {}.", self.allowed.join(", "), Analyzer::MODEL))),
+            Some(_) => Err(unknown().suggest(format!("Use one of: {}.", self.allowed.join(", ")))),
             None => Err(unknown().suggest("Use `analyzer`, or start the server with --upstream.")),
         }
     }
@@ -77,30 +75,5 @@ impl Handler for ByModel {
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
         self.choose(&job.request.model)?.run(job, sink).await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn accepted(upstream: Option<&str>, allowed: &[&str]) -> Vec<&'static str> {
-        let options = Options {
-            upstream: upstream.map(|url| url.parse().unwrap()),
-            upstream_kind: Some(UpstreamKind::OpenAi),
-            allow_model: allowed.iter().map(|model| model.to_string()).collect(),
-            upstream_silence_ms: 1,
-        };
-        let handler = build(&options).unwrap();
-        let accepts =
-            |model: &&str| handler.check(&StartRequest { model: model.to_string(), ..Default::default() }).is_ok();
-        ["analyzer", "small", "large"].into_iter().filter(accepts).collect()
-    }
-
-    #[test]
-    fn only_allowed_models_reach_the_upstream() {
-        assert_eq!(accepted(None, &[]), ["analyzer"]);
-        assert_eq!(accepted(Some("http://127.0.0.1"), &[]), ["analyzer", "small", "large"]);
-        assert_eq!(accepted(Some("http://127.0.0.1"), &["small"]), ["analyzer", "small"]);
     }
 }

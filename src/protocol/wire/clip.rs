@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
-use super::{ErrorBody, ID};
+use super::{ErrorBody, ID, RawJson};
 
 /// The body of `POST /api/v1/clip/start`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,10 +21,12 @@ pub struct StartRequest {
     pub file_attachments: Option<Vec<Attachment>>,
     /// The app's own data about the clip. The handshake repeats it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub meta: Option<Value>,
+    #[schemars(with = "Option<Value>")]
+    pub meta: Option<RawJson>,
     /// Settings for the model, such as `max_tokens`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub options: Option<Map<String, Value>>,
+    #[schemars(with = "Option<Map<String, Value>>")]
+    pub options: Option<RawJson>,
     /// 1 by default, and one higher for each retry.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 1_000_000))]

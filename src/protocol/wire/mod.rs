@@ -7,10 +7,12 @@ mod control;
 mod error;
 #[cfg(test)]
 mod generate;
+mod raw;
 
 pub use agents::*;
 pub use clip::*;
 pub use control::*;
 pub use error::*;
+pub use raw::RawJson;
 
 const ID: &str = "^[A-Za-z0-9_-]{1,96}$";

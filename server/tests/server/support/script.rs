@@ -46,7 +46,8 @@ impl Handler for Script {
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
         self.started.fetch_add(1, SeqCst);
         let _stopped = CountOnDrop(&self.stopped);
-        for step in job.request.options.unwrap()["steps"].as_array().unwrap() {
+        let options: Value = job.request.options.unwrap().parse().unwrap();
+        for step in options["steps"].as_array().unwrap() {
             let (name, value) = step.as_object().and_then(|step| step.iter().next()).unzip();
             let text = value.and_then(Value::as_str).unwrap_or_default();
             match step.as_str().or(name.map(String::as_str)).unwrap() {

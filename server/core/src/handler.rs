@@ -1,0 +1,33 @@
+//! What runs a clip's job.
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::wire::StartRequest;
+use crate::{Attachment, Error, Memory, Sink};
+
+/// Produces a clip's output. The server does the rest: queueing, numbering, storing, resuming and the last frame.
+#[async_trait]
+pub trait Handler: Send + Sync + 'static {
+    /// Refuses a request before a clip exists, such as one for an unknown model.
+    fn check(&self, _request: &StartRequest) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs the job, and returns the `result` of its `completed` frame.
+    ///
+    /// A cancel, the time limit and a shutdown all drop this future. What it wrote before an error stays readable, and
+    /// a panic is `CLIP_FAILED`.
+    async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error>;
+}
+
+/// One attempt at a clip.
+pub struct Job {
+    /// `clip_id` and `attempt` are filled in, and `file_attachments` has moved to `attachments`.
+    pub request: StartRequest,
+    /// The token's `sub`, where the server has logins.
+    pub user: Option<String>,
+    pub attachments: Vec<Attachment>,
+    /// The budget for whatever the handler holds beyond the request, such as a whole attachment.
+    pub memory: Memory,
+}

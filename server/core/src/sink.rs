@@ -1,0 +1,193 @@
+//! Turns what a handler produces into numbered frames.
+
+use std::sync::Arc;
+
+use base64_simd::STANDARD as BASE64;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value};
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::wire::{Chunk, ChunkKind, FrameBody, FrameContent, RawJson};
+use crate::{Config, Error, ErrorCode, Memory, Reservation, frames};
+
+/// How far a job may run ahead of the store.
+const BUFFER_BYTES: usize = 512 << 10;
+
+/// Where a handler writes. Output of any size is split into frames. A call waits only for the store, never for a
+/// reader, and its error ends the job: pass it on with `?`.
+pub struct Sink {
+    frames: mpsc::UnboundedSender<Bytes>,
+    room: Arc<Semaphore>,
+    frame_bytes: usize,
+    output_bytes: u64,
+    written: u64,
+    chunks: u64,
+    progress: f64,
+    /// The fields for the open file's next chunk.
+    file: Option<Chunk>,
+    result: Option<(RawJson, Reservation)>,
+    memory: Memory,
+}
+
+/// The other end of a sink.
+pub struct SinkReceiver {
+    frames: mpsc::UnboundedReceiver<Bytes>,
+    room: Arc<Semaphore>,
+}
+
+fn cost(frame: &Bytes) -> usize {
+    frame.len().min(BUFFER_BYTES)
+}
+
+impl SinkReceiver {
+    /// All the frames that wait, or `None` once the sink is gone.
+    pub async fn next(&mut self) -> Option<Vec<Bytes>> {
+        let mut batch = Vec::new();
+        self.frames.recv_many(&mut batch, usize::MAX).await;
+        self.room.add_permits(batch.iter().map(cost).sum());
+        (!batch.is_empty()).then_some(batch)
+    }
+}
+
+impl Sink {
+    /// The server makes one for each job. A test can too, to run a handler by itself.
+    pub fn new(config: &Config, memory: Memory) -> (Self, SinkReceiver) {
+        let Config { frame_bytes, output_bytes, .. } = *config;
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let room = Arc::new(Semaphore::new(BUFFER_BYTES));
+        let drain = SinkReceiver { frames: receiver, room: room.clone() };
+        let sink = Self {
+            frames: sender,
+            room,
+            frame_bytes,
+            output_bytes,
+            written: 0,
+            chunks: 0,
+            progress: 0.0,
+            file: None,
+            result: None,
+            memory,
+        };
+        (sink, drain)
+    }
+
+    /// Reports a percentage, a status line, or both. The percentage is held between its last value and 100.
+    pub async fn progress(&mut self, percent: Option<f64>, message: Option<&str>) -> Result<(), Error> {
+        let progress = percent.and_then(|percent| {
+            self.progress = self.progress.max(percent).min(100.0);
+            if self.progress.fract() == 0.0 {
+                Some((self.progress as u8).into())
+            } else {
+                Number::from_f64(self.progress)
+            }
+        });
+        let message = message.map(|text| text[..text.floor_char_boundary(self.frame_bytes)].to_owned());
+        self.count(message.as_ref().map_or(0, String::len))?;
+        self.send(FrameContent { progress, message, ..frames::content(FrameBody::Progress) }).await
+    }
+
+    /// Says how many chunks to expect, from which a client derives progress.
+    pub async fn expect_chunks(&mut self, count: u64) -> Result<(), Error> {
+        self.send(FrameContent { expected_chunks: Some(count), ..frames::content(FrameBody::Progress) }).await
+    }
+
+    pub async fn text(&mut self, text: &str) -> Result<(), Error> {
+        self.item(None, text.as_bytes()).await
+    }
+
+    pub async fn reasoning(&mut self, text: &str) -> Result<(), Error> {
+        self.item(Some(ChunkKind::Reasoning), text.as_bytes()).await
+    }
+
+    /// One item: an object with `type` and `data`, and optionally `id` and `append`.
+    pub async fn json(&mut self, item: &(impl Serialize + ?Sized)) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Item {
+            #[serde(rename = "type")]
+            _kind: String,
+        }
+        let item = serde_json::to_vec(item).unwrap_or_default();
+        if serde_json::from_slice::<Item>(&item).is_err() {
+            return Err(Error::new(ErrorCode::Failed, "The job wrote a JSON item with no string `type`"));
+        }
+        self.item(Some(ChunkKind::Json), &item).await
+    }
+
+    /// Sets the clip's `result` from JSON text, for a handler that then returns `None`.
+    pub fn set_result(&mut self, result: RawJson) {
+        let memory = self.memory.charge(result.as_str().len());
+        self.result = Some((result, memory));
+    }
+
+    /// Opens a file, whose content follows through [`Self::file_bytes`].
+    pub fn begin_file(&mut self, name: &str, mime_type: &str, size: Option<u64>) -> Result<(), Error> {
+        self.check_no_open_file()?;
+        let (name, mime_type) = (Some(name.into()), Some(mime_type.into()));
+        self.file = Some(Chunk { kind: Some(ChunkKind::File), name, mime_type, size, ..Chunk::default() });
+        Ok(())
+    }
+
+    /// The open file's next bytes. `more: false` closes it; until then only progress may come between.
+    pub async fn file_bytes(&mut self, bytes: &[u8], more: bool) -> Result<(), Error> {
+        let Some(first) = self.file.take() else {
+            return Err(Error::new(ErrorCode::Failed, "The job wrote a file's bytes before its name"));
+        };
+        self.file = more.then(|| Chunk { kind: first.kind, ..Chunk::default() });
+        self.chunks(first, bytes, more).await
+    }
+
+    /// Checks that the output is whole, and gives the clip's `result`. `returned` is what the handler returned.
+    pub fn finish(mut self, returned: Option<Value>) -> Result<Option<RawJson>, Error> {
+        self.count(0)?;
+        self.check_no_open_file()?;
+        Ok(returned.map(RawJson::from).or(self.result.map(|(result, _)| result)))
+    }
+
+    fn check_no_open_file(&self) -> Result<(), Error> {
+        match self.file {
+            Some(_) => Err(Error::new(ErrorCode::Failed, "The job left a file unfinished")),
+            None => Ok(()),
+        }
+    }
+
+    async fn item(&mut self, kind: Option<ChunkKind>, bytes: &[u8]) -> Result<(), Error> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        self.check_no_open_file()?;
+        self.chunks(Chunk { kind, ..Chunk::default() }, bytes, false).await
+    }
+
+    /// Writes at least one chunk, since a file may be empty.
+    async fn chunks(&mut self, mut fields: Chunk, mut bytes: &[u8], more: bool) -> Result<(), Error> {
+        self.count(bytes.len())?;
+        let kind = fields.kind;
+        loop {
+            let (piece, rest) = bytes.split_at(bytes.len().min(self.frame_bytes));
+            self.chunks += 1;
+            let more = matches!(kind, Some(ChunkKind::Json | ChunkKind::File)) && (more || !rest.is_empty());
+            let chunk = Chunk { chunk_id: self.chunks, chunk: BASE64.encode_to_string(piece), more, ..fields };
+            self.send(frames::content(FrameBody::Streaming(chunk))).await?;
+            if rest.is_empty() {
+                return Ok(());
+            }
+            (fields, bytes) = (Chunk { kind, ..Chunk::default() }, rest);
+        }
+    }
+
+    fn count(&mut self, bytes: usize) -> Result<(), Error> {
+        self.written += bytes as u64;
+        if self.written > self.output_bytes {
+            return Err(Error::too_large("The job's output", "output_bytes", self.output_bytes));
+        }
+        Ok(())
+    }
+
+    async fn send(&mut self, content: FrameContent) -> Result<(), Error> {
+        let ended = || Error::new(ErrorCode::Cancelled, "The clip has ended");
+        let frame = frames::encode(&content);
+        self.room.acquire_many(cost(&frame) as u32).await.map_err(|_| ended())?.forget();
+        self.frames.send(frame).map_err(|_| ended())
+    }
+}

@@ -1,0 +1,67 @@
+//! The handler for a backend of any kind.
+
+use std::time::Duration;
+
+use paperclip_core::upstream::{Endpoint, Worker};
+use paperclip_core::{Error, Handler, Job, Sink, async_trait};
+#[cfg(feature = "models")]
+use paperclip_models::{Api, Model};
+use serde_json::Value;
+use url::Url;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum UpstreamKind {
+    /// Any server with OpenAI's chat completions.
+    #[cfg(feature = "models")]
+    #[value(name = "openai")]
+    OpenAi,
+    /// Claude's Messages API.
+    #[cfg(feature = "models")]
+    Anthropic,
+    /// Your own backend, answering in newline-delimited JSON.
+    Worker,
+}
+
+/// Hands each job to a model server, or to your own backend.
+pub struct Upstream(Backend);
+
+enum Backend {
+    #[cfg(feature = "models")]
+    Model(Model),
+    Worker(Worker),
+}
+
+impl Upstream {
+    pub const DEFAULT_SILENCE: Duration = Endpoint::DEFAULT_SILENCE;
+
+    /// `url` is the base that the maker's SDK takes, or a worker's endpoint.
+    pub fn new(kind: UpstreamKind, url: &Url, key: Option<&str>) -> Result<Self, String> {
+        Ok(Self(match kind {
+            #[cfg(feature = "models")]
+            UpstreamKind::OpenAi => Backend::Model(Model::new(Api::OpenAi, url, key)?),
+            #[cfg(feature = "models")]
+            UpstreamKind::Anthropic => Backend::Model(Model::new(Api::Anthropic, url, key)?),
+            UpstreamKind::Worker => Backend::Worker(Worker::new(url, key)?),
+        }))
+    }
+
+    /// How long the upstream may send nothing before its job ends as `CLIP_TIMEOUT`.
+    pub fn with_silence(self, silence: Duration) -> Self {
+        Self(match self.0 {
+            #[cfg(feature = "models")]
+            Backend::Model(model) => Backend::Model(model.with_silence(silence)),
+            Backend::Worker(worker) => Backend::Worker(worker.with_silence(silence)),
+        })
+    }
+}
+
+#[async_trait]
+impl Handler for Upstream {
+    async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
+        match &self.0 {
+            #[cfg(feature = "models")]
+            Backend::Model(model) => model.run(job, sink).await,
+            Backend::Worker(worker) => worker.run(job, sink).await,
+        }
+    }
+}

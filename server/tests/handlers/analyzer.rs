@@ -1,0 +1,49 @@
+use paperclip_server::handlers::Analyzer;
+use paperclip_server::{Attachment, ErrorCode, Handler, Job};
+use serde_json::json;
+
+use crate::support::{job, run};
+
+const TEXT: &str = "The harbour opened in May. Ships came to the harbour, and the ships brought salt.";
+
+#[tokio::test]
+async fn streams_a_summary_a_table_a_chart_and_an_index() {
+    let mut job = job("ignored", json!({ "pace_ms": 1 }));
+    job.attachments = vec![Attachment::inline("a.txt", "text/plain", TEXT), Attachment::inline("b", "", "Harbour")];
+    let output = run(&Analyzer, job).await;
+    assert_eq!(output.result(), json!({ "words": 16, "unique_words": 11, "sentences": 3, "bytes": 88 }));
+    assert_eq!(output.text, "Ships came to the harbour, and the ships brought salt.");
+    assert_eq!(output.messages[..3], ["Opening a.txt", "Opening b", "Read 16 words"]);
+    let rows = json!([{ "term": "harbour", "count": 3 }, { "term": "ships", "count": 2 }]);
+    assert_eq!(output.items[0], json!({ "type": "table", "id": "terms", "data": rows }));
+    assert_eq!(output.items[1]["append"], true);
+    let points: Vec<_> = output.items.iter().filter(|item| item["id"] == "trend").map(|at| &at["data"][0]).collect();
+    assert_eq!(points.iter().map(|at| at["counts"]["harbour"].as_u64().unwrap()).sum::<u64>(), 3);
+    assert_eq!(points.last().unwrap()["position"], 100);
+    assert_eq!(output.files[0].0, "word-index.csv");
+    assert!(String::from_utf8_lossy(&output.files[0].1).contains("\r\nharbour,3,1\r\n"));
+}
+
+#[tokio::test]
+async fn reads_the_message_where_there_is_no_file() {
+    assert_eq!(run(&Analyzer, job(TEXT, json!({}))).await.result()["words"], 15);
+    assert_eq!(run(&Analyzer, job("", json!({}))).await.items[0]["data"], json!([]));
+}
+
+#[tokio::test]
+async fn refuses_a_file_that_is_not_text_or_is_too_large() {
+    let picture = Attachment::inline("photo.png", "image/png", &b"\x89PNG"[..]);
+    let mut huge = picture.clone();
+    huge.size = (128 << 20) + 1;
+    for (file, code, words) in [(picture, ErrorCode::Failed, "photo.png"), (huge, ErrorCode::TooLarge, "128 MiB")] {
+        run(&Analyzer, Job { attachments: vec![file], ..job("", json!({})) }).await.assert_error(code, words);
+    }
+}
+
+#[test]
+fn refuses_a_bad_pace() {
+    for pace in [json!(-1), json!("fast"), json!(1e300)] {
+        let error = Analyzer.check(&job("", json!({ "pace_ms": pace })).request).unwrap_err();
+        assert_eq!(error.0.details.unwrap()[0]["path"], "/options/pace_ms");
+    }
+}
