@@ -1,11 +1,18 @@
-import type { AgentState } from '../wire'
+import type { AgentState, ChannelMessage, StateReport } from '../wire'
 import type { Log, Message } from './log'
 
 export type TestHandler = (payload: unknown, message: Message) => unknown
 
-export function latestStates(messages: Message[]): Message[] {
-  const states = messages.filter(({ type }) => type === 'state')
-  return [...new Map(states.map((message) => [(message.payload as Message).agentId, message])).values()]
+/** Each agent's latest `state` message. A report that was overtaken changes nothing, but `ready` restarts the count. */
+export function latestStates(messages: Message[]): ChannelMessage[] {
+  const latest = new Map<string, ChannelMessage>()
+  for (const message of messages as ChannelMessage[]) {
+    if (message.type !== 'state') continue
+    const { agentId, state } = message.payload as StateReport
+    const isOvertaken = message.sequence_id < (latest.get(agentId)?.sequence_id ?? 0)
+    if (state === 'ready' || !isOvertaken) latest.set(agentId, message)
+  }
+  return [...latest.values()]
 }
 
 /** A remote agent, played by the test. */

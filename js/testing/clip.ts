@@ -1,9 +1,12 @@
-import { base64 } from '../base64'
-import type { StartRequest } from '../wire'
+import type { ChunkKind, StartRequest } from '../wire'
 import { Failure, type FailureOptions, type ServerErrorCode } from './errors'
-import type { Log, Message } from './log'
+import { VERSION, type Log, type Message } from './log'
 
-const FRAME_BYTES = 48 * 1024
+export const FRAME_BYTES = 48 * 1024
+
+function base64(bytes: Uint8Array): string {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''))
+}
 
 /** One attempt at a job, played by the test. Each method sends its frames and returns the clip. */
 export class TestClip {
@@ -13,27 +16,34 @@ export class TestClip {
   /** Whether the client has cancelled it. Whatever is sent after that is dropped, as a real job's output is. */
   cancelled = false
   private chunks = 0
+  private percent = 0
+  private isProcessing = false
 
   constructor(
     private readonly log: Log,
-    readonly request: StartRequest,
+    public request: StartRequest,
   ) {
     this.id = log.id
     this.attempt = request.attempt ?? 1
-    this.frame({ type: 'handshake', version: '1.2', attempt: this.attempt, meta: request.meta })
+    this.frame({ type: 'handshake', version: VERSION, attempt: this.attempt, meta: request.meta ?? undefined })
   }
 
   get ended(): boolean {
     return this.log.ended
   }
 
-  /** Sets `progress` (0 to 100) and `message`, and moves a queued clip to `processing`. */
+  get completed(): boolean {
+    return this.log.completed
+  }
+
+  /** Sets `progress`, which is held between its last value and 100, and `message`. */
   progress(progress: number, message?: string): this {
-    return this.frame({ type: this.chunks > 0 ? 'progress' : 'processing', progress, message })
+    this.percent = Math.min(Math.max(this.percent, progress), 100)
+    return this.output({ type: 'progress', progress: this.percent, message })
   }
 
   text(text: string): this {
-    return this.chunk('text', text)
+    return this.chunk(undefined, text)
   }
 
   reasoning(text: string): this {
@@ -50,17 +60,19 @@ export class TestClip {
   }
 
   complete(result?: unknown): this {
-    return this.end({ type: 'completed', result })
+    return this.output({ type: 'completed', progress: 100, result })
   }
 
   fail(code: ServerErrorCode = 'CLIP_FAILED', options?: FailureOptions): this {
-    return this.end({ type: 'error', error: new Failure(code, options).error })
+    return this.output({ type: 'error', error: new Failure(code, options).error })
   }
 
   /** Ends it as a cancel from any tab or device does. */
   cancel(): this {
     if (this.ended) return this
-    this.fail('CLIP_CANCELLED').cancelled = true
+    const { error } = new Failure('CLIP_CANCELLED', { message: 'The job was cancelled.' })
+    this.frame({ type: 'error', error })
+    this.cancelled = true
     return this
   }
 
@@ -69,20 +81,26 @@ export class TestClip {
     if (this.cancelled) return this
     if (this.ended) throw new Error(`The clip ${this.id} has ended. Call complete() or fail() last, and only once.`)
     this.log.append({ clip_id: this.id, ...frame })
+    this.log.ended = frame.type === 'completed' || frame.type === 'error'
+    this.isProcessing ||= frame.type === 'processing' || frame.type === 'streaming'
     return this
   }
 
-  private end(frame: Message): this {
-    this.frame(frame).log.ended = true
-    return this
+  /** A clip stays queued until the test plays its first step. */
+  private output(frame: Message): this {
+    if (!this.isProcessing) this.frame({ type: 'processing' })
+    return this.frame(frame)
   }
 
-  private chunk(kind: string, content: string | Uint8Array, first?: Message): this {
+  /** A chunk of text has no `kind`. */
+  private chunk(kind: ChunkKind | undefined, content: string | Uint8Array, first?: Message): this {
     const bytes = typeof content === 'string' ? new TextEncoder().encode(content) : content
+    if (bytes.length === 0 && kind !== 'file') return this
     for (let at = 0; at === 0 || at < bytes.length; at += FRAME_BYTES) {
       const chunk = base64(bytes.subarray(at, at + FRAME_BYTES))
       const more = (kind === 'json' || kind === 'file') && at + FRAME_BYTES < bytes.length
-      this.frame({ type: 'streaming', chunk_id: ++this.chunks, chunk, kind, more, ...(at === 0 && first) })
+      const fields = { ...(more && { more }), ...(at === 0 && first) }
+      this.output({ type: 'streaming', chunk_id: ++this.chunks, chunk, kind, ...fields })
     }
     return this
   }

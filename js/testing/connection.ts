@@ -1,22 +1,29 @@
+import type { Payload, PingEvent, SyncEvent } from '../wire'
 import { latestStates } from './channel'
-import type { Log, Logs } from './log'
+import { mayBeIn, type Cursor } from './cursor'
+import { clipNotFound } from './errors'
+import { kindOf, NO_LOG, type Log, type Logs, type Message } from './log'
 
 export const HEARTBEAT_MS = 10_000
 
-interface Cursor {
-  id: string
-  seq: number
-  epoch?: string
-  synced?: boolean
+export interface Reading {
+  cursors: Cursor[]
+  live: boolean
+  /** Stays with a failed clip, for its next attempt. */
+  retries?: boolean
+  /** Names each event after its envelope's `payload.type`. */
+  named?: boolean
 }
 
-function event(data: unknown, name?: string): string {
-  return `${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`
+function event(data: unknown, name?: string, id?: string): string {
+  return `${name ? `event: ${name}\n` : ''}${id ? `id: ${id}\n` : ''}data: ${JSON.stringify(data)}\n\n`
 }
 
 /** A streaming response's body: it follows its cursors through the logs, and is its own reader. */
 export class Connection {
+  /** The streams that may still have more to send. */
   private readonly cursors: Set<Cursor>
+  private readonly synced = new Set<Cursor>()
   private failure?: unknown
   private pingDue = false
   private readonly heartbeat = setInterval(() => {
@@ -26,12 +33,10 @@ export class Connection {
 
   constructor(
     private readonly logs: Logs,
-    cursors: string[],
-    private readonly live: boolean,
+    private readonly reading: Reading,
     private readonly onClose: () => void,
   ) {
-    const parts = cursors.map((cursor) => cursor.split(':'))
-    this.cursors = new Set(parts.map(([id = '', seq, epoch]) => ({ id, seq: Number(seq ?? 0), epoch })))
+    this.cursors = new Set(reading.cursors)
     // A connection that a test leaves open must not keep Node alive. A browser's timer has no such method.
     this.heartbeat.unref?.()
   }
@@ -52,50 +57,67 @@ export class Connection {
     return { done: true, value: undefined }
   }
 
+  async cancel(): Promise<void> {
+    this.cursors.clear()
+    this.close()
+  }
+
   /** Makes the read in progress reject, as a lost network or an abort does. */
   break(reason: unknown): void {
     this.failure = reason
     this.close()
-    this.logs.wake()
   }
 
   private close(): void {
     clearInterval(this.heartbeat)
     this.onClose()
+    this.logs.wake()
   }
 
   private advance(cursor: Cursor): string {
     const log = this.logs.find(cursor.id)
-    if (!log || log.ended || !this.live) this.cursors.delete(cursor)
-    if (!log) {
-      const error = { code: 'CLIP_NOT_FOUND', message: `The test server has no clip ${cursor.id}.` }
-      return event({ stream: cursor.id, error }, 'gone')
-    }
-    const sync = cursor.synced && cursor.epoch === log.epoch ? '' : this.sync(cursor, log)
+    if (!log || log.isOver(this.reading.retries) || !this.reading.live) this.cursors.delete(cursor)
+    if (!log) return event({ stream: cursor.id, error: clipNotFound(cursor.id).error }, 'gone')
+    const sync = this.synced.has(cursor) && cursor.epoch === log.epoch ? '' : this.sync(cursor, log)
     const messages = log.messages.slice(cursor.seq)
     cursor.seq = log.delivered = log.messages.length
-    return sync + messages.map((message) => event(message)).join('')
+    return sync + messages.map((message) => this.message(message, log)).join('')
   }
 
   private sync(cursor: Cursor, log: Log): string {
+    const { id: stream, epoch } = log
     let head = log.messages.length
     let snapshot
-    const resumes = cursor.epoch ? cursor.epoch === log.epoch && cursor.seq <= head : cursor.seq > 0
+    const sawNoLog = cursor.seq === 0 && cursor.epoch === NO_LOG && head > 0
+    const resumes = sawNoLog || (cursor.seq <= head && mayBeIn(cursor, epoch))
+    const joins = cursor.seq === 0 && !cursor.epoch
     if (!resumes) cursor.seq = 0
-    if (!resumes && log.id.startsWith('chn_')) {
+    if (kindOf(stream) === 'channel' && (joins || !resumes || head === 0)) {
       // What no reader has had yet is sent as new, so that a test need not wait for its component to connect.
       head = cursor.seq = log.delivered
       snapshot = latestStates(log.messages.slice(0, head))
     }
-    cursor.epoch = log.epoch
-    cursor.synced = true
-    return event({ stream: log.id, epoch: log.epoch, from: cursor.seq + 1, head, snapshot }, 'sync')
+    cursor.epoch = epoch
+    this.synced.add(cursor)
+    const sync: SyncEvent = { stream, epoch, from: cursor.seq + 1, head, snapshot }
+    return event(sync, 'sync', this.eventId(cursor.seq, log))
+  }
+
+  private message(message: Message, log: Log): string {
+    const name = this.reading.named ? (message.payload as Payload).type : undefined
+    return event(message, name, this.eventId(message.seq as number, log))
+  }
+
+  /** Only a connection with one cursor can resume from an event's id. */
+  private eventId(seq: number, log: Log): string | undefined {
+    return this.reading.cursors.length === 1 ? `${seq}:${log.epoch}` : undefined
   }
 
   private ping(): string {
     if (!this.pingDue) return ''
     this.pingDue = false
     const heads = Object.fromEntries([...this.cursors].map(({ id, seq }) => [id, seq]))
-    return event({ time: Date.now(), heads }, 'ping')
+    const ping: PingEvent = { time: Date.now(), heads }
+    return event(ping, 'ping')
   }
 }

@@ -1,41 +1,118 @@
 import type { StartRequest } from '../wire'
 import { TestClip } from './clip'
-import { Failure } from './errors'
-import type { Logs } from './log'
+import { clipNotFound, Failure, invalid } from './errors'
+import { fingerprint } from './fingerprint'
+import { kindOf, type Logs } from './log'
+import { Uploads } from './uploads'
+import { checkId, knownFields } from './validation'
 
 export type Script = (clip: TestClip) => unknown
 
-/** The server's rules for starting, joining, retrying and cancelling clips. */
+const ENDPOINTS = ['hello', 'start', 'stream', 'files']
+
+/** A clip's present attempt. */
+interface Entry {
+  clip: TestClip
+  /** Of the request that the id belongs to. It is absent until a client has sent one. */
+  fingerprint?: string
+  /** A cancel made this attempt, and the start that it overtook has not come yet. */
+  awaitsStart?: boolean
+}
+
+function checkClipId(id: string): void {
+  checkId('clip_id', id)
+  if (kindOf(id) !== 'clip' || ENDPOINTS.includes(id)) throw invalid('/clip_id', `${id} cannot be the id of a clip.`)
+}
+
+function fingerprintOf(request: StartRequest): string {
+  return fingerprint({ ...knownFields('StartRequest', request), clip_id: undefined, attempt: undefined })
+}
+
+/** The server's rules for starting, joining, retrying, cancelling and erasing clips. */
 export class Jobs {
   script?: Script
   /** Every attempt that the client has started. */
   readonly started: TestClip[] = []
-  private readonly latest = new Map<string, TestClip>()
-  private readonly earlyCancels = new Set<string>()
+  readonly uploads = new Uploads()
+  private readonly entries = new Map<string, Entry>()
   private taken = 0
   private unnamed = 0
 
   constructor(private readonly logs: Logs) {}
 
-  find(id: string): TestClip | undefined {
-    return this.latest.get(id)
-  }
-
-  create(request: StartRequest): TestClip {
-    const clip = new TestClip(this.logs.create(request.clip_id ?? `clp_test-${++this.unnamed}`), request)
-    this.latest.set(clip.id, clip)
-    return clip
+  /** The clip with this id, or a new one that no client of this test has started. */
+  findOrCreate(id?: string): TestClip {
+    return this.entries.get(id ?? '')?.clip ?? this.create({ clip_id: id, model: 'test', messages: [] })
   }
 
   start(request: StartRequest): TestClip {
-    const known = this.latest.get(request.clip_id ?? '')
-    if (known && (request.attempt ?? 1) <= known.attempt) return known
-    if (known && !known.ended) throw new Failure('CLIP_CONFLICT', { message: 'The clip is still running.' })
-    const clip = this.create(request)
-    this.started.push(clip)
-    if (this.earlyCancels.delete(`${clip.id}:${clip.attempt}`)) clip.cancel()
-    else void this.run(clip)
+    if (request.clip_id != null) checkClipId(request.clip_id)
+    const known = this.entries.get(request.clip_id ?? '')
+    if (known && this.joins(known, request)) return known.clip
+    this.uploads.check(request.file_attachments ?? [])
+    const clip = this.create(request, { fingerprint: fingerprintOf(request) })
+    this.announce(clip)
+    void this.run(clip)
     return clip
+  }
+
+  async next(): Promise<TestClip> {
+    const index = this.taken++
+    while (!this.started[index]) await this.logs.changed()
+    return this.started[index]
+  }
+
+  cancel(id: string, asked?: number): void {
+    checkClipId(id)
+    const known = this.entries.get(id)
+    const attempt = asked ?? known?.clip.attempt ?? 1
+    if (known) {
+      if (attempt < known.clip.attempt) return
+      known.clip.cancel()
+      if (attempt === known.clip.attempt || known.clip.completed) return
+    }
+    // The cancel has overtaken its start, which will find this attempt and join it.
+    const request = { model: 'test', messages: [], ...known?.clip.request, meta: undefined, clip_id: id, attempt }
+    this.create(request, { fingerprint: known?.fingerprint, awaitsStart: true }).cancel()
+  }
+
+  erase(id: string): void {
+    checkClipId(id)
+    const clip = this.entries.get(id)?.clip
+    if (!clip) throw clipNotFound(id)
+    clip.cancel()
+    this.uploads.erase(clip.request.file_attachments ?? [])
+    this.entries.delete(id)
+    this.logs.remove(id)
+  }
+
+  /** Whether the present attempt answers this start, as opposed to a retry. */
+  private joins(known: Entry, request: StartRequest): boolean {
+    const { clip } = known
+    if (known.fingerprint && known.fingerprint !== fingerprintOf(request)) {
+      throw new Failure('CLIP_CONFLICT', { message: `The id ${clip.id} is in use for another request.` })
+    }
+    const attempt = request.attempt ?? 1
+    if (attempt > clip.attempt && (!clip.ended || clip.completed)) {
+      throw new Failure('CLIP_CONFLICT', { message: 'A retry is allowed only after the clip has failed.' })
+    }
+    if (attempt === clip.attempt && known.awaitsStart) {
+      known.awaitsStart = false
+      clip.request = request
+      this.announce(clip)
+    }
+    return attempt <= clip.attempt
+  }
+
+  private create(request: StartRequest, entry?: Omit<Entry, 'clip'>): TestClip {
+    const clip = new TestClip(this.logs.create(request.clip_id ?? `clp_test-${++this.unnamed}`), request)
+    this.entries.set(clip.id, { ...entry, clip })
+    return clip
+  }
+
+  private announce(clip: TestClip): void {
+    this.started.push(clip)
+    this.logs.wake()
   }
 
   /** Runs the script for a new attempt. One that throws fails its clip, as a real handler does. */
@@ -46,23 +123,5 @@ export class Jobs {
       if (clip.ended) throw error
       clip.fail('CLIP_FAILED', { message: error instanceof Error ? error.message : String(error) })
     }
-  }
-
-  async next(): Promise<TestClip> {
-    const index = this.taken++
-    while (!this.started[index]) await this.logs.changed()
-    return this.started[index]
-  }
-
-  cancel(id: string, attempt = this.latest.get(id)?.attempt ?? 1): void {
-    const clip = this.latest.get(id)
-    if (clip?.attempt === attempt) clip.cancel()
-    else this.earlyCancels.add(`${id}:${attempt}`)
-  }
-
-  remove(id: string): void {
-    this.latest.get(id)?.cancel()
-    this.latest.delete(id)
-    this.logs.remove(id)
   }
 }

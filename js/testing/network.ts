@@ -1,20 +1,11 @@
-import { Connection } from './connection'
+import { Connection, type Reading } from './connection'
+import { Answer } from './http'
 import type { Logs } from './log'
 
-/** The parts of a `Response` that the client reads. Jest's jsdom has no such class to build on. */
-export interface Answer {
-  status: number
-  headers: Pick<Headers, 'get'>
-  text(): Promise<string>
-  body?: Connection
-}
-
-function answer(status: number, headers: Record<string, string | undefined>, text: string): Answer {
-  return { status, headers: { get: (name) => headers[name.toLowerCase()] ?? null }, text: async () => text }
-}
-
-export function json(status: number, body: unknown, clipId?: string): Answer {
-  return answer(status, { 'content-type': 'application/json', 'x-clip-id': clipId }, JSON.stringify(body))
+const STREAM_HEADERS = {
+  'content-type': 'text/event-stream',
+  'cache-control': 'no-cache, no-transform',
+  'x-accel-buffering': 'no',
 }
 
 /** The open streams between the client and the test server. */
@@ -24,12 +15,11 @@ export class Network {
 
   constructor(private readonly logs: Logs) {}
 
-  stream(cursors: string[], options: { live: boolean; signal?: AbortSignal | null; clipId?: string }): Answer {
-    const { live, signal, clipId } = options
-    const body = new Connection(this.logs, cursors, live, () => this.connections.delete(body))
+  stream(reading: Reading, signal?: AbortSignal | null): Answer {
+    const body = new Connection(this.logs, reading, () => this.connections.delete(body))
     this.connections.add(body)
     signal?.addEventListener('abort', () => body.break(signal.reason))
-    return { ...answer(200, { 'content-type': 'text/event-stream', 'x-clip-id': clipId }, ''), body }
+    return new Answer(200, STREAM_HEADERS, '', body)
   }
 
   cut(): void {

@@ -1,5 +1,5 @@
 import type { Payload, TraceStep } from '../wire'
-import type { Log, Message } from './log'
+import { VERSION, type Log, type Message } from './log'
 
 /** A session that the test publishes to. */
 export class TestSession {
@@ -11,7 +11,7 @@ export class TestSession {
   }
 
   publish(payload: Payload, { trace }: { trace?: TraceStep[] } = {}): this {
-    this.log.append({ paperclip_id: this.log.id, version: '1.2', trace, payload })
+    this.log.append({ paperclip_id: this.log.id, version: VERSION, trace, payload })
     return this
   }
 }

@@ -1,0 +1,384 @@
+// One suite for the real server and for `paperclip-client/testing`, so that an app's tests hold in production.
+import { randomUUID } from 'node:crypto'
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
+import { base64 } from '../support/frames'
+import { eventsOf, startInMemoryServer, startRealServer, take } from '../support/protocol'
+
+const CLIPS = '/api/v1/clip'
+const JSON_TYPE = { 'content-type': 'application/json' }
+const DONE = { done: true }
+const FAILED = { error: { code: 'CLIP_OOM', message: 'Too long.' } }
+
+describe.each([
+  ['the real server', startRealServer],
+  ['the test server', startInMemoryServer],
+])('%s', (_, startServer) => {
+  let server, job, id
+  beforeAll(async () => void (server = await startServer()))
+  afterAll(() => server?.stop())
+  beforeEach(() => {
+    job = server.job()
+    id = `clp_${randomUUID()}`
+  })
+
+  const post = (path, body, headers = {}) =>
+    server.fetch(path, { method: 'POST', headers: { ...JSON_TYPE, ...headers }, body: JSON.stringify(body) })
+  const start = (fields = {}, accept = 'application/json') =>
+    post(`${CLIPS}/start`, { clip_id: id, ...job.request, ...fields }, { accept })
+  const cancel = (body) => post(`${CLIPS}/${id}/cancel`, body)
+  const erase = () => server.fetch(`${CLIPS}/${id}`, { method: 'DELETE' })
+  const stream = (query, headers = {}) => server.fetch(`${CLIPS}/stream?${query}`, { headers })
+  const read = async (query, headers) => take(eventsOf(await stream(query, headers)))
+  const dataOf = (events) => events.filter(({ name }) => !name).map(({ data }) => data)
+  const frames = async () => dataOf(await read(`cursor=${id}:0`))
+
+  /** Starts the job with these lines, and returns its events once it has ended. */
+  async function run(...lines) {
+    job.send(...lines)
+    return take(eventsOf(await start({}, 'text/event-stream')))
+  }
+
+  async function expectRefusal(answer, status, code, path) {
+    const response = await answer
+    const { error } = await response.json()
+    expect([response.status, error.code]).toEqual([status, code])
+    if (path !== undefined) expect(error.details.map((detail) => detail.path)).toEqual([path])
+  }
+  const expectInvalid = (answer, path) => expectRefusal(answer, 400, 'VALIDATION_FAILED', path)
+  const expectConflict = (answer) => expectRefusal(answer, 409, 'CLIP_CONFLICT')
+
+  describe('requests', () => {
+    test('hello states the version and the limits', async () => {
+      const { time, ...hello } = await (await server.fetch(`${CLIPS}/hello`)).json()
+      const { time: _, ...inMemory } = await (await startInMemoryServer().fetch(`${CLIPS}/hello`)).json()
+      expect(time).toBeTypeOf('number')
+      expect(hello).toMatchObject({ version: '1.2', max_streams: 64, limits: { part_bytes: 4 << 20 } })
+      expect(hello).toEqual(inMemory)
+    })
+
+    test('a wrong method, media type or body is refused', async () => {
+      const send = (headers, body) => server.fetch(`${CLIPS}/start`, { method: 'POST', headers, body })
+      await expectRefusal(server.fetch(`${CLIPS}/start`), 405, 'VALIDATION_FAILED')
+      await expectRefusal(send({ 'content-type': 'text/plain' }, '{}'), 415, 'VALIDATION_FAILED')
+      await expectInvalid(send(JSON_TYPE, '{"model":'))
+      const headers = new Headers({
+        'Content-Type': 'Application/JSON; charset=utf-8',
+        Accept: 'application/json, */*',
+      })
+      expect((await send(headers, `\uFEFF${JSON.stringify(job.request)}`)).status).toBe(202)
+    })
+
+    test.for([
+      [{ model: undefined }, '/model'],
+      [{ model: '' }, '/model'],
+      [{ messages: 'Hello' }, '/messages'],
+      [{ messages: [{ role: 'robot', content: '' }] }, '/messages/0/role'],
+      [{ attempt: 0 }, '/attempt'],
+      [{ options: [] }, '/options'],
+      [{ clip_id: 'a b' }, '/clip_id'],
+      [{ clip_id: 'hello' }, '/clip_id'],
+      [{ clip_id: 'chn_1' }, '/clip_id'],
+      [{ file_attachments: [{ name: 'a', mime_type: '' }] }, '/file_attachments/0'],
+      [{ file_attachments: [{ name: 'a', mime_type: '', data: '!' }] }, '/file_attachments/0/data'],
+    ])('the start %j is refused at %s', async ([fields, path]) => {
+      await expectInvalid(start(fields), path)
+      expect(job.runs).toHaveLength(0)
+    })
+  })
+
+  describe('starting', () => {
+    test('a start answers with the id, and makes one if it has none', async () => {
+      const named = await start()
+      expect([named.status, named.headers.get('x-clip-id'), await named.json()]).toEqual([202, id, { clip_id: id }])
+      const unnamed = await start({ clip_id: null })
+      expect((await unnamed.json()).clip_id).toMatch(/^clp_/)
+    })
+
+    test('a job gives these frames', async () => {
+      job.send({ progress: 40, message: 'Reading' }, { reasoning: 'Hm' }, '', 'Hi')
+      job.send({ type: 'table', data: [1], id: 't' }, { file: '', name: 'a.txt', mime_type: 'text/plain' })
+      job.send({ done: true, result: { pages: 9 } })
+      const response = await start({ meta: { title: 'Q3' } }, 'text/event-stream')
+      expect(response.headers.get('content-type')).toBe('text/event-stream')
+      expect(response.headers.get('cache-control')).toBe('no-cache, no-transform')
+      expect(response.headers.get('x-clip-id')).toBe(id)
+      const expected = [
+        { type: 'handshake', version: '1.2', attempt: 1, meta: { title: 'Q3' } },
+        { type: 'processing' },
+        { type: 'progress', progress: 40, message: 'Reading' },
+        { type: 'streaming', chunk_id: 1, chunk: base64('Hm'), kind: 'reasoning' },
+        { type: 'streaming', chunk_id: 2, chunk: base64('Hi') },
+        { type: 'streaming', chunk_id: 3, chunk: base64('{"type":"table","data":[1],"id":"t"}'), kind: 'json' },
+        { type: 'streaming', chunk_id: 4, chunk: '', kind: 'file', name: 'a.txt', mime_type: 'text/plain' },
+        { type: 'completed', progress: 100, result: { pages: 9 } },
+      ]
+      expect(dataOf(await take(eventsOf(response)))).toEqual(
+        expected.map((frame, index) => ({ clip_id: id, seq: index + 1, timestamp: expect.any(Number), ...frame })),
+      )
+    })
+
+    test('progress never falls and never passes 100', async () => {
+      const events = await run(
+        { progress: 50 },
+        'a',
+        { progress: 20, message: 'Back' },
+        'b',
+        { progress: 250 },
+        'c',
+        DONE,
+      )
+      const reports = dataOf(events).filter(({ type }) => type === 'progress')
+      expect(reports.map(({ progress }) => progress)).toEqual([50, 50, 100])
+    })
+
+    test('a large item goes on in the next chunk, and long text needs no mark', async () => {
+      const long = 'x'.repeat(60_000)
+      const chunks = dataOf(await run(long, { type: 'note', data: long }, DONE)).filter(({ chunk }) => chunk)
+      expect(chunks.map(({ more }) => more)).toEqual([undefined, undefined, true, undefined])
+    })
+
+    test('the same request joins its clip, whatever its key order, nulls and unknown fields', async () => {
+      await start({ options: { a: 1, b: 2 } })
+      expect((await start({ options: { b: 2, a: 1 }, meta: null, novel: true })).status).toBe(202)
+      job.send('once', DONE)
+      await frames()
+      expect((await start({ options: { a: 1, b: 2 }, attempt: 1 })).status).toBe(202)
+      expect(job.runs).toHaveLength(1)
+    })
+
+    test('another request under a used id is a conflict, also as a retry', async () => {
+      await run(FAILED)
+      await expectConflict(start({ model: 'other' }))
+      await expectConflict(start({ options: { a: 1 }, attempt: 2 }))
+      expect(job.runs).toHaveLength(1)
+    })
+  })
+
+  describe('retrying', () => {
+    test('a running or completed clip is not run again', async () => {
+      await start()
+      await expectConflict(start({ attempt: 2 }))
+      job.send(DONE)
+      await frames()
+      await expectConflict(start({ attempt: 2 }))
+      expect(job.runs).toHaveLength(1)
+    })
+
+    test('a failed clip gets a new history, which an earlier attempt joins', async () => {
+      const [first, ...failed] = await run('half', FAILED)
+      expect(failed.at(-1).data).toMatchObject({ type: 'error', error: FAILED.error })
+      job.send('whole', DONE)
+      await start({ attempt: 2 })
+      await start({ attempt: 1 })
+      const [second, ...events] = await read(`cursor=${id}:${failed.length}:${first.data.epoch}`)
+      expect(second.data.from).toBe(1)
+      expect(second.data.epoch).not.toBe(first.data.epoch)
+      expect(dataOf(events)).toMatchObject([{ attempt: 2 }, {}, { chunk: base64('whole') }, { type: 'completed' }])
+      expect(job.runs).toHaveLength(2)
+    })
+
+    test('an unknown id may start at any attempt', async () => {
+      job.send(DONE)
+      await start({ attempt: 7 })
+      expect((await frames())[0].attempt).toBe(7)
+    })
+  })
+
+  describe('cancelling and erasing', () => {
+    const cancelled = { type: 'error', error: { code: 'CLIP_CANCELLED' } }
+
+    test('a cancel ends the log and keeps its output', async () => {
+      job.send('half')
+      const events = eventsOf(await start({}, 'text/event-stream'))
+      await take(events, 4)
+      expect((await cancel()).status).toBe(204)
+      expect(dataOf(await take(events))).toMatchObject([cancelled])
+      expect((await frames()).map(({ type }) => type)).toEqual(['handshake', 'processing', 'streaming', 'error'])
+    })
+
+    test('a cancel that overtakes its start can be read, and the start runs nothing', async () => {
+      expect((await cancel({ attempt: 1 })).status).toBe(204)
+      expect(await frames()).toMatchObject([{ type: 'handshake' }, cancelled])
+      expect(dataOf(await run())).toMatchObject([{ type: 'handshake' }, cancelled])
+      expect(job.runs).toHaveLength(0)
+    })
+
+    test('a cancel that overtakes a retry holds for it', async () => {
+      await run(FAILED)
+      await cancel({ attempt: 2 })
+      await start({ attempt: 2 })
+      expect(await frames()).toMatchObject([{ attempt: 2 }, cancelled])
+      await expectConflict(start({ model: 'other', attempt: 3 }))
+      expect(job.runs).toHaveLength(1)
+    })
+
+    test('a cancel leaves a later attempt and a completed clip alone', async () => {
+      await start({ attempt: 2 })
+      await cancel({ attempt: 1 })
+      job.send(DONE)
+      await frames()
+      expect((await cancel({ attempt: 3 })).status).toBe(204)
+      expect((await frames()).at(-1).type).toBe('completed')
+      await expectInvalid(cancel({ attempt: 'last' }), '/attempt')
+    })
+
+    test('an erased clip is gone, and its id is free', async () => {
+      await run(DONE)
+      expect((await erase()).status).toBe(204)
+      await expectRefusal(erase(), 404, 'CLIP_NOT_FOUND')
+      const gone = { name: 'gone', data: { stream: id, error: { code: 'CLIP_NOT_FOUND' } } }
+      expect(await read(`cursor=${id}:0`)).toMatchObject([gone])
+      expect((await start({ model: 'other' })).status).toBe(202)
+    })
+  })
+
+  describe('reading', () => {
+    test('a cursor resumes, and one from another history or past the head starts over', async () => {
+      const { epoch } = (await run('a', 'b', DONE))[0].data
+      for (const [position, from] of [
+        ['3', 4],
+        [`3:${epoch}`, 4],
+        ['3:other', 1],
+        ['5:other', 1],
+        [`9:${epoch}`, 1],
+      ]) {
+        const [sync, first] = await read(`cursor=${id}:${position}`)
+        expect(sync).toEqual({ name: 'sync', id: `${from - 1}:${epoch}`, data: { stream: id, epoch, from, head: 5 } })
+        expect(first).toMatchObject({ id: `${from}:${epoch}`, data: { seq: from } })
+      }
+    })
+
+    test('an EventSource resumes from its last id, and is stopped at the end', async () => {
+      const { epoch } = (await run('a', DONE))[0].data
+      expect(dataOf(await read(`cursor=${id}:0`, { 'Last-Event-ID': `3:${epoch}` }))).toMatchObject([{ seq: 4 }])
+      expect((await stream(`cursor=${id}:0`, { 'Last-Event-ID': `4:${epoch}` })).status).toBe(204)
+      expect((await stream(`cursor=${id}:4`)).status).toBe(204)
+    })
+
+    test('several streams share a connection, without ids, and one that is gone stops no other', async () => {
+      await run(DONE)
+      const events = await read(`cursor=${id}:0&cursor=clp_unknown:0`)
+      expect(events.map(({ name }) => name ?? 'frame').sort()).toEqual(['frame', 'frame', 'frame', 'gone', 'sync'])
+      expect(events.filter((event) => event.id)).toEqual([])
+    })
+
+    test('live=false sends what is stored and closes', async () => {
+      await start()
+      expect(dataOf(await read(`cursor=${id}:0&live=false`))[0].type).toBe('handshake')
+    })
+
+    test('a malformed reading is refused', async () => {
+      for (const query of ['', 'cursor=a:x', 'cursor=a.b:0', 'cursor=a:0&cursor=a:1']) {
+        await expectInvalid(stream(query), '/cursor')
+      }
+      await expectInvalid(stream('cursor=a:0&live=maybe'), '/live')
+      const tooMany = Array.from({ length: 65 }, (_, index) => `cursor=c${index}:0`).join('&')
+      await expectRefusal(stream(tooMany), 413, 'CLIP_TOO_LARGE')
+    })
+  })
+
+  describe('uploads', () => {
+    test('a start needs all the parts and their true size, and erasing the clip erases them', async () => {
+      const file_id = `fil_${randomUUID()}`
+      const put = (part, body) => server.fetch(`${CLIPS}/files/${file_id}/${part}`, { method: 'PUT', body })
+      const naming = (size) => start({ file_attachments: [{ name: 'a', mime_type: '', file_id, parts: 2, size }] })
+      expect((await put(1, new Uint8Array(2))).status).toBe(204)
+      await expectInvalid(naming(2), '/file_attachments/0/file_id')
+      await put(0, new Blob(['abc']))
+      await expectInvalid(naming(4), '/file_attachments/0/file_id')
+      expect((await naming(5)).status).toBe(202)
+      await erase()
+      await expectInvalid(naming(5), '/file_attachments/0/file_id')
+      await expectInvalid(put('first', 'abc'))
+    })
+  })
+
+  describe('sessions', () => {
+    let session
+    beforeEach(() => void (session = `pc-${randomUUID()}`))
+    const envelope = (fields) => ({
+      paperclip_id: session,
+      timestamp: 1,
+      version: '1.2',
+      payload: { type: 'note' },
+      ...fields,
+    })
+    const publish = (fields) => post('/api/agent/publish', envelope(fields))
+    const seqOf = async (fields) => (await (await publish(fields)).json()).seq
+
+    test('a reader that waits has the epoch 0, then every envelope', async () => {
+      const events = eventsOf(await stream(`cursor=${session}:0`))
+      expect((await take(events, 1))[0].data).toEqual({ stream: session, epoch: '0', from: 1, head: 0 })
+      await publish()
+      const [sync, first] = await take(events, 2)
+      await events.return()
+      expect(sync).toMatchObject({ name: 'sync', data: { from: 1, epoch: expect.not.stringMatching(/^0$/) } })
+      expect(first.data).toEqual(envelope({ seq: 1 }))
+      expect(dataOf(await read(`cursor=${session}:0:0&live=false`))).toEqual([first.data])
+    })
+
+    test('a repeat is stored once, and no envelope can place itself in another stream', async () => {
+      expect([await seqOf(), await seqOf({ seq: 9, clip_id: 'clp_1' }), await seqOf({ timestamp: 2 })]).toEqual([
+        1, 1, 2,
+      ])
+      await publish({ timestamp: 3, channel: 'chn_1', span: 2, own: true })
+      const stored = dataOf(await read(`cursor=${session}:2&live=false`))
+      expect(stored).toEqual([envelope({ timestamp: 3, own: true, seq: 3 })])
+    })
+
+    test("the session's own endpoint names its events", async () => {
+      await publish()
+      const events = await take(eventsOf(await server.fetch(`/api/agent/stream?pc_id=${session}&live=false`)))
+      expect(events.map(({ name }) => name)).toEqual(['sync', 'note'])
+      await expectInvalid(server.fetch('/api/agent/stream?pc_id=clp_1'), '/pc_id')
+    })
+
+    test('a malformed envelope is refused', async () => {
+      await expectInvalid(publish({ paperclip_id: 'clp_1' }), '/paperclip_id')
+      await expectInvalid(publish({ version: '2.0' }), '/version')
+      await expectInvalid(publish({ payload: { type: 'sync' } }), '/payload/type')
+      await expectInvalid(publish({ trace: [{}] }), '/trace/0/service')
+    })
+  })
+
+  describe('channels', () => {
+    let channel
+    beforeEach(() => void (channel = `chn_${randomUUID()}`))
+    const message = (fields) => ({ channel, type: 'note', from: 'ocr', sequence_id: 1, timestamp: 1, ...fields })
+    const send = (fields) => post(`${CLIPS}/channels/${channel}/messages`, message(fields))
+    const seqOf = async (fields) => (await (await send(fields)).json()).seq
+    const report = (state, sequence_id) => send({ type: 'state', sequence_id, payload: { agentId: 'ocr', state } })
+
+    test('a resend gets the first seq, and a reader that waited gets every message', async () => {
+      const [sync] = await read(`cursor=${channel}:0&live=false`)
+      expect(sync.data).toEqual({ stream: channel, epoch: '0', from: 1, head: 0, snapshot: [] })
+      expect([await seqOf({ clip_id: 'clp_1' }), await seqOf(), await seqOf({ sequence_id: 2 })]).toEqual([1, 1, 2])
+      const [resumed, ...events] = await read(`cursor=${channel}:0:0&live=false`)
+      expect(resumed.data.snapshot).toBeUndefined()
+      expect(dataOf(events)).toEqual([message({ seq: 1 }), message({ sequence_id: 2, seq: 2 })])
+    })
+
+    test('a new reader gets the latest states, which an overtaken report does not change', async () => {
+      async function snapshot(position) {
+        // The test server holds messages for a channel's first reader, which this is.
+        await read(`cursor=${channel}:0:0&live=false`)
+        const [sync, ...events] = await read(`cursor=${channel}:${position}&live=false`)
+        expect([sync.data.from, events]).toEqual([sync.data.head + 1, []])
+        return sync.data.snapshot.map(({ payload, seq }) => [payload.state, seq])
+      }
+      await report('done', 5)
+      await report('processing', 4)
+      expect(await snapshot('0')).toEqual([['done', 1]])
+      await report('ready', 1)
+      expect(await snapshot('1:other')).toEqual([['ready', 3]])
+    })
+
+    test('a malformed message is refused', async () => {
+      await expectInvalid(send({ channel: 'chn_other' }), '/channel')
+      await expectInvalid(send({ from: 'paperclip' }), '/from')
+      await expectInvalid(send({ sequence_id: undefined }), '/sequence_id')
+      await expectInvalid(report('asleep', 1), '/payload/state')
+      await expectInvalid(send({ type: 'state', payload: { agentId: 'other', state: 'done' } }), '/payload/agentId')
+    })
+  })
+})
