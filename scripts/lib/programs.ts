@@ -6,6 +6,8 @@ import { fail, outputOf, run } from './run'
 const PROGRAMS = {
   chromium: { variable: 'CHROMIUM_BIN', names: ['chromium', 'chromium-browser', 'google-chrome'] },
   'firefox-esr': { variable: 'FIREFOX_BIN', names: ['firefox-esr', 'firefox'] },
+  'webkit2gtk-driver': { variable: 'WEBKIT_DRIVER_BIN', names: ['WebKitWebDriver'] },
+  xvfb: { variable: 'XVFB_BIN', names: ['Xvfb'] },
   'redis-server': { variable: 'REDIS_BIN', names: ['redis-server'] },
   'nginx-light': { variable: 'NGINX_BIN', names: ['nginx'] },
   python3: { variable: 'PYTHON_BIN', names: ['python3'] },

@@ -1,7 +1,10 @@
 import { expect, vi } from 'vitest'
 
+/** PAPERCLIP_WAIT_MS shortens this, to see a failure sooner. */
+const WAIT_MS = Number(process.env.PAPERCLIP_WAIT_MS ?? 60_000)
+
 /** Waits until `check` stops throwing. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 25 })
+export const eventually = (check) => vi.waitFor(check, { timeout: WAIT_MS, interval: 25 })
 
 /** Drives `pages/app.tsx` in a page of Playwright's or of Puppeteer's. */
 export class Tab {
