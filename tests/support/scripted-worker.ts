@@ -7,11 +7,15 @@ import { startServer, type ServerOptions, type TestServer } from './server'
 
 /** A job whose output the test dictates. Parts that are sent while it does not run wait for its next run. */
 export class ScriptedJob {
-  readonly request = { model: 'scripted', messages: [{ role: 'user' as const, content: randomUUID() }] }
+  readonly request: { model: string; messages: { role: 'user'; content: string }[] }
   /** What the server has asked of the worker: one request for each time that the job was paid for. */
   readonly runs: StartRequest[] = []
   private response: ServerResponse | undefined
   private readonly waiting: object[] = []
+
+  constructor(prompt: string) {
+    this.request = { model: 'scripted', messages: [{ role: 'user', content: prompt }] }
+  }
 
   get isRunning(): boolean {
     return !!this.response
@@ -49,7 +53,8 @@ export class ScriptedJob {
 }
 
 export interface ScriptedServer extends TestServer {
-  job(): ScriptedJob
+  /** The worker tells jobs apart by their prompt, which is random by default. */
+  job(prompt?: string): ScriptedJob
   /** The flags that put another server in front of the same worker. */
   workerArgs: string[]
 }
@@ -68,9 +73,9 @@ export async function startScriptedServer(options: ServerOptions = {}): Promise<
   return {
     ...server,
     workerArgs,
-    job() {
-      const job = new ScriptedJob()
-      jobs.set(job.request.messages[0]!.content, job)
+    job(prompt = randomUUID()) {
+      const job = new ScriptedJob(prompt)
+      jobs.set(prompt, job)
       return job
     },
     async stop() {
