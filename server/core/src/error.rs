@@ -29,7 +29,7 @@ impl Error {
     pub fn invalid_fields(details: Vec<ErrorDetail>) -> Self {
         let messages: Vec<_> = details.iter().map(|detail| detail.message.as_str()).collect();
         let error = Self::new(ErrorCode::ValidationFailed, messages.join(". "));
-        Self(ErrorBody { details: Some(serde_json::json!(details)), ..error.0 })
+        Self(ErrorBody { details: Some(serde_json::json!(details).into()), ..error.0 })
     }
 
     /// `what` passed the limit called `name`.

@@ -29,7 +29,7 @@ pub struct ErrorBody {
     pub reason: Option<String>,
     /// From the server, a list of `ErrorDetail`. From a worker, any JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub details: Option<Value>,
+    pub details: Option<Box<Value>>,
 }
 
 /// One bad field of a request.

@@ -52,7 +52,7 @@ pub async fn send(
             "agentId": message.from,
             "type": message.kind,
             "message": error.0.message,
-            "details": error.0.details.clone().unwrap_or(json!([])),
+            "details": error.0.details.clone().unwrap_or(json!([]).into()),
         });
         let key = Some(format!("{kind} {}", digest::of_bytes(body)));
         store(node, channel, Append { key, ..from_server(channel, kind, payload) }).await?;
