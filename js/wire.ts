@@ -126,6 +126,7 @@ export type Frame = {
 export type GoneEvent = {
   error: ErrorBody
   stream: string
+  user?: string
 }
 
 /** The answer to `GET /api/v1/clip/hello`. */

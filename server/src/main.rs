@@ -101,8 +101,7 @@ async fn run(options: Options) -> Result<(), String> {
     let files = open_files(&location).map_err(|cause| format!("cannot keep uploads in {location}: {cause}"))?;
     let server = Server::start(config, store, files, handler)?;
     let router = server.router().fallback(async || {
-        Error::new(ErrorCode::NotFound, "There is no such endpoint")
-            .suggest("Check the path, or the client's `baseUrl`.")
+        Error::new(ErrorCode::NotFound, "This server has nothing at this address.").suggest("Check the address.")
     });
 
     let stop = stop_signal().map_err(|cause| format!("cannot listen for signals: {cause}"))?;

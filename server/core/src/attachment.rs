@@ -6,10 +6,10 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 
-use crate::Error;
+use crate::error::Error;
 
 /// The parts of a large file, which stay in storage until they are read.
-pub(crate) trait Upload: Send + Sync {
+pub(crate) trait UploadedContent: Send + Sync {
     fn stream(&self) -> BoxStream<'static, Result<Bytes, Error>>;
     fn url(&self) -> String;
 }
@@ -17,7 +17,7 @@ pub(crate) trait Upload: Send + Sync {
 #[derive(Clone)]
 pub(crate) enum Content {
     Inline(Bytes),
-    Uploaded(Arc<dyn Upload>),
+    Uploaded(Arc<dyn UploadedContent>),
 }
 
 #[derive(Clone)]
@@ -43,10 +43,16 @@ impl Attachment {
         }
     }
 
-    /// The whole content in memory. Check `size` first.
+    /// The whole content in memory. Reserve `size` bytes of the job's `memory` first.
     pub async fn bytes(&self) -> Result<Bytes, Error> {
-        let pieces: Vec<Bytes> = self.stream().try_collect().await?;
-        Ok(if let [only] = &pieces[..] { only.clone() } else { pieces.concat().into() })
+        if let Content::Inline(bytes) = &self.content {
+            return Ok(bytes.clone());
+        }
+        let (mut pieces, mut whole) = (self.stream(), Vec::with_capacity(self.size as usize));
+        while let Some(piece) = pieces.try_next().await? {
+            whole.extend_from_slice(&piece);
+        }
+        Ok(whole.into())
     }
 
     /// A short-lived address from which a worker can GET an uploaded file. An inline one has none.

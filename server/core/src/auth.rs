@@ -3,18 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::FromRequestParts;
+use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, COOKIE};
-use axum::http::{HeaderMap, request::Parts};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use percent_encoding::percent_decode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::clock::now_ms;
-use crate::server::Node;
+use crate::error::{Error, ErrorCode};
 use crate::store::Log;
-use crate::{Error, ErrorCode};
+
+/// The clock that signs a token may be this far ahead of ours.
+const CLOCK_LEEWAY_SECONDS: u64 = 60;
+/// Names the user for whom the client means the request.
+const USER_HEADER: &str = "paperclip-user";
 
 #[derive(Deserialize)]
 pub struct Claims {
@@ -32,8 +36,29 @@ pub enum Caller {
 }
 
 impl Caller {
-    pub fn user(&self) -> Option<String> {
-        self.claims().map(|claims| claims.sub.clone())
+    /// The user whose token the request carries.
+    pub fn authenticate(headers: &HeaderMap, secret: &str) -> Result<Self, Error> {
+        let token = find_token(headers)
+            .ok_or_else(|| Error::new(ErrorCode::Unauthorized, "You are not signed in: the request has no token."))?;
+        let claims: Claims = verify(token, secret.as_bytes())?;
+        if claims.sub.is_empty() {
+            return Err(invalid_token("has an empty `sub`"));
+        }
+        let meant = headers.get(USER_HEADER).map(|name| percent_decode(name.as_bytes()));
+        let is_someone_else = meant.is_some_and(|name| name.ne(claims.sub.bytes()));
+        let caller = Self::User(Arc::new(claims));
+        // The library counts whole seconds; a stream closes to the millisecond.
+        if caller.time_left().is_zero() {
+            return Err(expired());
+        }
+        if is_someone_else {
+            return Err(Error::new(ErrorCode::WrongUser, "Someone else is signed in now."));
+        }
+        Ok(caller)
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.claims().map(|claims| claims.sub.as_str())
     }
 
     pub fn owns(&self, log: &Log) -> bool {
@@ -63,44 +88,36 @@ impl Caller {
     }
 }
 
-impl FromRequestParts<Arc<Node>> for Caller {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, node: &Arc<Node>) -> Result<Self, Error> {
-        let Some(secret) = &node.config.jwt_secret else { return Ok(Self::Trusted) };
-        let token = find_token(&parts.headers).ok_or_else(|| {
-            unauthorized("The request has no token in `Authorization: Bearer` or in the cookie `paperclip_token`")
-        })?;
-        let claims: Claims = verify(token, secret.as_bytes())?;
-        if claims.sub.is_empty() {
-            return Err(unauthorized("The token's `sub` is empty"));
-        }
-        let caller = Self::User(Arc::new(claims));
-        // The library counts whole seconds; a stream closes to the millisecond.
-        if caller.time_left().is_zero() { Err(unauthorized(EXPIRED)) } else { Ok(caller) }
-    }
+/// It depends on the token alone, so it does not tell whether the channel exists.
+pub fn not_granted(claim: &str, channel: &str) -> Error {
+    Error::new(ErrorCode::NotFound, format!("This account has no `{claim}` access to {channel}."))
+        .suggest("Sign in with an account that has access.")
 }
 
-const EXPIRED: &str = "The token has expired";
-
-/// The claims of an unexpired HS256 JWT.
+/// The claims of an HS256 JWT that is valid now.
 pub fn verify<T: DeserializeOwned>(token: &str, secret: &[u8]) -> Result<T, Error> {
     let mut rules = Validation::new(Algorithm::HS256);
-    (rules.leeway, rules.validate_nbf, rules.validate_aud) = (0, true, false);
+    (rules.leeway, rules.validate_nbf, rules.validate_aud) = (CLOCK_LEEWAY_SECONDS, true, false);
+    // The leeway is only for `nbf`, so this takes it back from `exp`.
+    rules.reject_tokens_expiring_in_less_than = CLOCK_LEEWAY_SECONDS;
     match jsonwebtoken::decode(token, &DecodingKey::from_secret(secret), &rules) {
         Ok(token) => Ok(token.claims),
         Err(cause) => Err(match cause.kind() {
-            ErrorKind::ExpiredSignature => unauthorized(EXPIRED),
-            ErrorKind::ImmatureSignature => unauthorized("The token is not valid yet"),
-            ErrorKind::InvalidSignature => unauthorized("The token was not signed with this server's secret"),
-            ErrorKind::Json(cause) => unauthorized(format!("The token is malformed: {cause}")),
-            _ => unauthorized("The token is not an HS256 JWT with `sub` and `exp`"),
+            ErrorKind::ExpiredSignature => expired(),
+            ErrorKind::ImmatureSignature => invalid_token("is not valid yet"),
+            ErrorKind::InvalidSignature => invalid_token("was not signed with this server's secret"),
+            ErrorKind::Json(cause) => invalid_token(&format!("is malformed ({cause})")),
+            _ => invalid_token("is not an HS256 JWT with `sub` and `exp`"),
         }),
     }
 }
 
-fn unauthorized(message: impl Into<String>) -> Error {
-    Error::new(ErrorCode::Unauthorized, message)
+fn expired() -> Error {
+    Error::new(ErrorCode::Unauthorized, "Your sign-in has expired.")
+}
+
+fn invalid_token(problem: &str) -> Error {
+    Error::new(ErrorCode::Unauthorized, format!("Your sign-in was not accepted, because its token {problem}."))
 }
 
 fn find_token(headers: &HeaderMap) -> Option<&str> {

@@ -9,6 +9,9 @@ use url::Url;
 
 use crate::wire::Limits;
 
+/// Unless a flag says otherwise, one user may take one of this many shares of a node's jobs, queue and memory.
+pub(crate) const USER_SHARES: usize = 4;
+
 #[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
 pub struct Config {
@@ -45,11 +48,20 @@ pub struct Config {
     #[arg(long, env = "PAPERCLIP_MAX_QUEUED", default_value_t = 1024)]
     pub max_queued: u32,
     /// The requests of this node's running and waiting jobs together
-    #[arg(long, env = "PAPERCLIP_QUEUE_BYTES", default_value_t = 1 << 30, value_parser = positive::<usize>())]
+    #[arg(long, env = "PAPERCLIP_QUEUE_BYTES", default_value_t = 256 << 20, value_parser = positive::<usize>())]
     pub queue_bytes: usize,
     /// Memory for all that callers and backends send
     #[arg(long, env = "PAPERCLIP_MEMORY_BYTES", default_value_t = 1 << 30, value_parser = positive::<usize>())]
     pub memory_bytes: usize,
+    /// With logins, one user's running jobs on this node [default: a quarter of --max-jobs]
+    #[arg(long, env = "PAPERCLIP_USER_JOBS", value_parser = positive::<usize>())]
+    pub user_jobs: Option<usize>,
+    /// With logins, one user's waiting jobs on this node [default: a quarter of --max-queued]
+    #[arg(long, env = "PAPERCLIP_USER_QUEUED")]
+    pub user_queued: Option<u32>,
+    /// With logins, what one user may store: clips, sessions and uploads together
+    #[arg(long, env = "PAPERCLIP_USER_BYTES", default_value_t = 2 << 30, value_parser = positive::<u64>())]
+    pub user_bytes: u64,
     /// Streams on one connection
     #[arg(long, env = "PAPERCLIP_MAX_STREAMS", default_value_t = 64, value_parser = positive::<usize>())]
     pub max_streams: usize,
@@ -109,6 +121,22 @@ impl Default for Config {
 }
 
 impl Config {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        match self.jwt_secret.as_ref().map(String::len) {
+            Some(0) => return Err("the JWT secret is empty".into()),
+            Some(..32) => tracing::warn!("the JWT secret is short enough to guess: use 32 random bytes or more"),
+            _ => {}
+        }
+        match self.allow_origins.iter().find(|url| url.host_str().is_none_or(|host| host.contains('*'))) {
+            Some(origin) => Err(format!("the origin {origin} must name one host, with no wildcard")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn lease(&self) -> Duration {
+        Duration::from_millis(self.lease_ms)
+    }
+
     pub(crate) fn heartbeat(&self) -> Duration {
         Duration::from_millis(self.heartbeat_ms)
     }

@@ -5,10 +5,14 @@ use std::fmt;
 use axum::Json;
 use axum::http::{StatusCode, header::RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
+pub use paperclip_protocol::code::ErrorCode;
 
-use crate::ErrorCode;
-use crate::store::StoreError;
+use crate::store::{StoreError, StoreFault};
 use crate::wire::{ErrorBody, ErrorDetail, Refusal};
+
+const BUSY_RETRY_MS: u64 = 2000;
+const STORAGE_RETRY_MS: u64 = 1000;
+const STORAGE_FULL_RETRY_MS: u64 = 10_000;
 
 /// Users read its message and suggestion, so keep keys and internal addresses out of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,13 +32,28 @@ impl Error {
 
     pub fn invalid_fields(details: Vec<ErrorDetail>) -> Self {
         let messages: Vec<_> = details.iter().map(|detail| detail.message.as_str()).collect();
-        let error = Self::new(ErrorCode::ValidationFailed, messages.join(". "));
+        let error = Self::new(ErrorCode::ValidationFailed, messages.join(" "));
         Self(ErrorBody { details: Some(serde_json::json!(details).into()), ..error.0 })
     }
 
     /// `what` passed the limit called `name`.
     pub fn too_large(what: &str, name: &str, limit: impl fmt::Display) -> Self {
-        Self::new(ErrorCode::TooLarge, format!("{what} is past the server's limit: {name} is {limit}"))
+        Self::new(ErrorCode::TooLarge, format!("{what} is past this server's limit ({name} is {limit})."))
+    }
+
+    /// The limit called `name` is reached for now. `what` says so in a user's words.
+    pub(crate) fn busy(what: &str, name: &str) -> Self {
+        Self::new(ErrorCode::RateLimited, format!("{what} ({name} is reached).")).retry_after(BUSY_RETRY_MS)
+    }
+
+    pub(crate) fn clip_not_found() -> Self {
+        Self::new(ErrorCode::NotFound, "This job is unknown, has expired or belongs to someone else.")
+    }
+
+    /// Names the cause more closely than the code does, for a program to act on.
+    pub fn with_reason(mut self, reason: impl Into<String>) -> Self {
+        self.0.reason = Some(reason.into());
+        self
     }
 
     pub fn suggest(mut self, suggestion: impl Into<String>) -> Self {
@@ -46,12 +65,6 @@ impl Error {
         self.0.retry_after = Some(ms);
         self
     }
-
-    /// The cause goes to the log, since it may name a path or a host.
-    pub(crate) fn storage(cause: impl fmt::Display) -> Self {
-        tracing::error!(%cause, "storage failed");
-        Self::new(ErrorCode::Interrupted, "The server's storage is not available").retry_after(1000)
-    }
 }
 
 impl fmt::Display for Error {
@@ -62,9 +75,29 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// The cause goes only to the log, since it may name a path or a host.
 impl From<StoreError> for Error {
     fn from(cause: StoreError) -> Self {
-        Self::storage(cause)
+        match StoreFault::of(&cause) {
+            Some(StoreFault::Full) => {
+                tracing::error!("the storage is full: give it more room, erase clips or lower --retention-ms");
+                Self::new(ErrorCode::Interrupted, "The server's storage is full.")
+                    .with_reason("STORAGE_FULL")
+                    .suggest("Try again later.")
+                    .retry_after(STORAGE_FULL_RETRY_MS)
+            }
+            Some(StoreFault::Damaged(what)) => {
+                tracing::error!(cause = what, "a log is damaged: erase it, or restore the store from a backup");
+                Self::new(ErrorCode::Failed, "What the server had stored here is damaged and cannot be read.")
+                    .with_reason("STORAGE_DAMAGED")
+                    .suggest("Start a new job.")
+            }
+            None => {
+                tracing::error!(%cause, "storage failed");
+                Self::new(ErrorCode::Interrupted, "The server's storage is not available.")
+                    .retry_after(STORAGE_RETRY_MS)
+            }
+        }
     }
 }
 

@@ -1,12 +1,16 @@
 //! Messages as a log stores them: compact JSON without `seq`, and for frames without `clip_id`.
 
 use bytes::Bytes;
+use paperclip_protocol::VERSION;
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::Error;
 use crate::clock::now_ms;
-use crate::wire::{FrameBody, FrameContent};
+use crate::error::Error;
+use crate::json::{children, push_member, split_member};
+use crate::wire::{FrameBody, FrameContent, RawJson};
+
+/// A reader of many streams tells from these which one a message is of, and where in it.
+const POSITION_FIELDS: [&str; 5] = ["clip_id", "paperclip_id", "channel", "seq", "span"];
 
 pub fn content(body: FrameBody) -> FrameContent {
     FrameContent { body, timestamp: now_ms(), progress: None, message: None, expected_chunks: None }
@@ -20,18 +24,36 @@ pub fn frame(body: FrameBody) -> Bytes {
     encode(&content(body))
 }
 
-pub fn error_frame(error: Error) -> Bytes {
+pub fn handshake(attempt: u32, meta: Option<&RawJson>) -> Bytes {
+    with_raw_field(frame(FrameBody::Handshake { version: VERSION.into(), attempt, meta: None }), "meta", meta)
+}
+
+pub fn completed(result: Option<&RawJson>) -> Bytes {
+    let content = FrameContent { progress: Some(100.into()), ..content(FrameBody::Completed { result: None }) };
+    with_raw_field(encode(&content), "result", result)
+}
+
+pub fn error(error: Error) -> Bytes {
     frame(FrameBody::Error { error: error.0 })
 }
 
-/// A reader of many streams tells from these which one a message is of, and where in it.
-const PLACING_FIELDS: [&str; 5] = ["clip_id", "paperclip_id", "channel", "seq", "span"];
+fn with_raw_field(frame: Bytes, name: &str, value: Option<&RawJson>) -> Bytes {
+    let Some(value) = value else { return frame };
+    let mut frame = frame.into();
+    push_member(&mut frame, name, value.as_str().as_bytes());
+    frame.into()
+}
 
 /// A posted message as it is stored. Of the fields that place it only `id_field` stays, or a sender could write into
 /// its readers' other streams.
-pub fn posted(message: &mut Value, id_field: &str) -> Bytes {
-    if let Value::Object(fields) = message {
-        fields.retain(|name, _| name == id_field || !PLACING_FIELDS.contains(&name.as_str()));
+pub fn posted(message: &str, id_field: &str) -> String {
+    let mut stored = String::with_capacity(message.len());
+    for member in children(message) {
+        let (name, _) = split_member(member);
+        if name == id_field || !POSITION_FIELDS.contains(&&*name) {
+            stored.push(if stored.is_empty() { '{' } else { ',' });
+            stored.push_str(member);
+        }
     }
-    encode(message)
+    stored + "}"
 }

@@ -3,8 +3,11 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
+use crate::attachment::Attachment;
+use crate::error::Error;
+use crate::memory::Memory;
+use crate::sink::Sink;
 use crate::wire::StartRequest;
-use crate::{Attachment, Error, Memory, Sink};
 
 /// Produces a clip's output. The server does the rest: queueing, numbering, storing, resuming and the last frame.
 #[async_trait]

@@ -1,4 +1,4 @@
-//! The server as a value that a program can mount and stop.
+//! Puts the parts together, as a value that a program can mount and stop.
 
 use std::sync::Arc;
 
@@ -6,29 +6,29 @@ use axum::Router;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::channels::Registry;
-use crate::clips::Queue;
+use crate::channels::Channels;
+use crate::clips::{Runner, Starter, Stopper};
+use crate::config::Config;
+use crate::files::Files;
+use crate::handler::Handler;
+use crate::http::{self, Services};
+use crate::leases::Leases;
+use crate::memory::Memory;
+use crate::quota::Quota;
+use crate::reading::Readers;
+use crate::sessions::{Sessions, SessionsFolder};
 use crate::store::Store;
+use crate::upkeep::{LapseMonitor, expire_for_ever};
 use crate::uploads::Uploads;
-use crate::{Config, Files, Handler, Memory, http, sessions, upkeep};
 
-/// What all routes and tasks share.
-pub(crate) struct Node {
-    pub config: Config,
-    pub store: Arc<dyn Store>,
-    pub handler: Arc<dyn Handler>,
-    pub uploads: Arc<Uploads>,
-    pub registry: Option<Registry>,
-    pub queue: Queue,
-    pub memory: Memory,
-    pub jobs: TaskTracker,
+pub struct Server {
+    router: Router,
+    jobs: TaskTracker,
     /// Ends the jobs and the background work.
-    pub stopping: CancellationToken,
+    stopping: CancellationToken,
     /// Ends the open streams, once the jobs have written their last frames.
-    pub closing: CancellationToken,
+    closing: CancellationToken,
 }
-
-pub struct Server(Arc<Node>);
 
 impl Server {
     /// Starts the background work, so it needs a Tokio runtime. The error says which setting is wrong.
@@ -38,54 +38,59 @@ impl Server {
         files: Files,
         handler: Arc<dyn Handler>,
     ) -> Result<Self, String> {
-        match config.jwt_secret.as_ref().map(String::len) {
-            Some(0) => return Err("the JWT secret is empty".into()),
-            Some(..32) => tracing::warn!("the JWT secret is short enough to guess: use 32 random bytes or more"),
-            _ => {}
-        }
-        if let Some(origin) =
-            config.allow_origins.iter().find(|url| url.host_str().is_none_or(|host| host.contains('*')))
-        {
-            return Err(format!("the origin {origin} must name one host, with no wildcard"));
-        }
-        let node = Arc::new(Node {
-            registry: config.schemas.as_deref().map(Registry::load).transpose()?,
-            uploads: Arc::new(Uploads::new(files, &config)),
-            queue: Queue::new(&config),
-            memory: Memory::new(config.memory_bytes),
-            config,
-            store,
+        config.check()?;
+        let config = Arc::new(config);
+        let (jobs, stopping, closing) = (TaskTracker::new(), CancellationToken::new(), CancellationToken::new());
+        let leases = Leases::new(store.clone());
+        let quota = Quota::new(&config, store.clone());
+        let uploads = Arc::new(Uploads::new(files, &config, quota.clone()));
+
+        let runner = Runner {
+            config: config.clone(),
+            store: store.clone(),
             handler,
-            jobs: TaskTracker::new(),
-            stopping: CancellationToken::new(),
-            closing: CancellationToken::new(),
+            quota: quota.clone(),
+            stopping: stopping.clone(),
+        };
+        let starter = Arc::new(Starter::new(runner, uploads.clone(), leases.clone(), jobs.clone()));
+        let stopper = Arc::new(Stopper {
+            config: config.clone(),
+            store: store.clone(),
+            uploads: uploads.clone(),
+            quota: quota.clone(),
         });
-        if let Some(path) = &node.config.sessions_dir {
-            std::fs::create_dir_all(path).map_err(|cause| format!("cannot use {}: {cause}", path.display()))?;
-            node.in_background(sessions::watch_folder(node.clone(), path.clone()));
+        let sessions = Arc::new(Sessions { config: config.clone(), store: store.clone(), quota });
+        let channels = Arc::new(Channels::new(config.clone(), store.clone())?);
+        let readers = Readers::new(config.clone(), store.clone(), leases.clone(), closing.clone());
+
+        if let Some(path) = &config.sessions_dir {
+            spawn_until(&stopping, SessionsFolder::open(sessions.clone(), path.clone())?.watch());
         }
-        node.in_background(upkeep::act_on_lapses(node.clone()));
-        node.in_background(upkeep::expire(node.clone()));
-        Ok(Self(node))
+        spawn_until(&stopping, expire_for_ever(store.clone(), uploads.clone(), config.retention()));
+        let lapses =
+            LapseMonitor { config: config.clone(), store, leases, clips: stopper.clone(), channels: channels.clone() };
+        spawn_until(&stopping, lapses.run());
+
+        let memory = Memory::new(config.memory_bytes);
+        let router = http::router(Services { config, memory, starter, stopper, uploads, sessions, channels, readers });
+        Ok(Self { router, jobs, stopping, closing })
     }
 
     /// Every endpoint, under `/api/`.
     pub fn router(&self) -> Router {
-        http::router(self.0.clone())
+        self.router.clone()
     }
 
     /// Ends this node's jobs as `CLIP_INTERRUPTED` and closes its streams, which would otherwise keep a graceful
     /// shutdown waiting for ever.
     pub async fn shutdown(&self) {
-        self.0.stopping.cancel();
-        self.0.jobs.close();
-        self.0.jobs.wait().await;
-        self.0.closing.cancel();
+        self.stopping.cancel();
+        self.jobs.close();
+        self.jobs.wait().await;
+        self.closing.cancel();
     }
 }
 
-impl Node {
-    fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.stopping.clone().run_until_cancelled_owned(work));
-    }
+fn spawn_until(stopping: &CancellationToken, work: impl Future<Output = ()> + Send + 'static) {
+    tokio::spawn(stopping.clone().run_until_cancelled_owned(work));
 }

@@ -8,22 +8,38 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 use tokio::sync::{Semaphore, mpsc};
 
+use crate::config::Config;
+use crate::error::{Error, ErrorCode};
+use crate::memory::{Memory, Reservation};
 use crate::wire::{Chunk, ChunkKind, FrameBody, FrameContent, RawJson};
-use crate::{Config, Error, ErrorCode, Memory, Reservation, frames};
+use crate::{frames, json};
 
 /// How far a job may run ahead of the store.
 const BUFFER_BYTES: usize = 512 << 10;
+/// A result travels in one frame, which must stay well within what a client reads as one event.
+const MAX_RESULT_BYTES: usize = 8 << 20;
+/// A file's name and type travel in one frame too.
+const MAX_FILE_LABEL_BYTES: usize = 8 << 10;
+/// Common JSON parsers stop at about this depth.
+const MAX_DEPTH: usize = 126;
+/// A job may write this many frames without output, such as reports of progress. After that a report that says nothing
+/// new is dropped, and any other such frame counts as output.
+const FREE_EMPTY_FRAMES: u64 = 1000;
+const EMPTY_FRAME_BYTES: usize = 64;
 
 /// Where a handler writes. Output of any size is split into frames. A call waits only for the store, never for a
 /// reader, and its error ends the job: pass it on with `?`.
 pub struct Sink {
     frames: mpsc::UnboundedSender<Bytes>,
-    room: Arc<Semaphore>,
+    capacity: Arc<Semaphore>,
     frame_bytes: usize,
     output_bytes: u64,
     written: u64,
     chunks: u64,
+    empty_frames: u64,
     progress: f64,
+    /// The last report of progress, without its time.
+    last_report: Option<FrameContent>,
     /// The fields for the open file's next chunk.
     file: Option<Chunk>,
     result: Option<(RawJson, Reservation)>,
@@ -33,7 +49,16 @@ pub struct Sink {
 /// The other end of a sink.
 pub struct SinkReceiver {
     frames: mpsc::UnboundedReceiver<Bytes>,
-    room: Arc<Semaphore>,
+    capacity: Arc<Semaphore>,
+}
+
+/// A handler's JSON as a log can hold it.
+fn storable(mut text: Vec<u8>) -> Result<Vec<u8>, Error> {
+    if json::measure(&text).depth > MAX_DEPTH {
+        return Err(Error::too_large("The nesting of the job's JSON", "the most levels", MAX_DEPTH));
+    }
+    json::compact(&mut text);
+    Ok(text)
 }
 
 fn cost(frame: &Bytes) -> usize {
@@ -45,7 +70,7 @@ impl SinkReceiver {
     pub async fn next(&mut self) -> Option<Vec<Bytes>> {
         let mut batch = Vec::new();
         self.frames.recv_many(&mut batch, usize::MAX).await;
-        self.room.add_permits(batch.iter().map(cost).sum());
+        self.capacity.add_permits(batch.iter().map(cost).sum());
         (!batch.is_empty()).then_some(batch)
     }
 }
@@ -55,15 +80,17 @@ impl Sink {
     pub fn new(config: &Config, memory: Memory) -> (Self, SinkReceiver) {
         let Config { frame_bytes, output_bytes, .. } = *config;
         let (sender, receiver) = mpsc::unbounded_channel();
-        let room = Arc::new(Semaphore::new(BUFFER_BYTES));
-        let drain = SinkReceiver { frames: receiver, room: room.clone() };
+        let capacity = Arc::new(Semaphore::new(BUFFER_BYTES));
+        let drain = SinkReceiver { frames: receiver, capacity: capacity.clone() };
         let sink = Self {
             frames: sender,
-            room,
+            capacity,
             frame_bytes,
             output_bytes,
             written: 0,
             chunks: 0,
+            empty_frames: 0,
+            last_report: None,
             progress: 0.0,
             file: None,
             result: None,
@@ -83,13 +110,12 @@ impl Sink {
             }
         });
         let message = message.map(|text| text[..text.floor_char_boundary(self.frame_bytes)].to_owned());
-        self.count(message.as_ref().map_or(0, String::len))?;
-        self.send(FrameContent { progress, message, ..frames::content(FrameBody::Progress) }).await
+        self.report(FrameContent { progress, message, ..frames::content(FrameBody::Progress) }).await
     }
 
     /// Says how many chunks to expect, from which a client derives progress.
     pub async fn expect_chunks(&mut self, count: u64) -> Result<(), Error> {
-        self.send(FrameContent { expected_chunks: Some(count), ..frames::content(FrameBody::Progress) }).await
+        self.report(FrameContent { expected_chunks: Some(count), ..frames::content(FrameBody::Progress) }).await
     }
 
     pub async fn text(&mut self, text: &str) -> Result<(), Error> {
@@ -107,9 +133,9 @@ impl Sink {
             #[serde(rename = "type")]
             _kind: String,
         }
-        let item = serde_json::to_vec(item).unwrap_or_default();
-        if serde_json::from_slice::<Item>(&item).is_err() {
-            return Err(Error::new(ErrorCode::Failed, "The job wrote a JSON item with no string `type`"));
+        let item = storable(serde_json::to_vec(item).unwrap_or_default())?;
+        if !item.starts_with(b"{") || serde_json::from_slice::<Item>(&item).is_err() {
+            return Err(Error::new(ErrorCode::Failed, "The job wrote a JSON item that has no `type`."));
         }
         self.item(Some(ChunkKind::Json), &item).await
     }
@@ -123,6 +149,13 @@ impl Sink {
     /// Opens a file, whose content follows through [`Self::file_bytes`].
     pub fn begin_file(&mut self, name: &str, mime_type: &str, size: Option<u64>) -> Result<(), Error> {
         self.check_no_open_file()?;
+        if name.len() + mime_type.len() > MAX_FILE_LABEL_BYTES {
+            return Err(Error::too_large(
+                "The name of the job's file",
+                "the most bytes in a name and type",
+                MAX_FILE_LABEL_BYTES,
+            ));
+        }
         let (name, mime_type) = (Some(name.into()), Some(mime_type.into()));
         self.file = Some(Chunk { kind: Some(ChunkKind::File), name, mime_type, size, ..Chunk::default() });
         Ok(())
@@ -131,7 +164,7 @@ impl Sink {
     /// The open file's next bytes. `more: false` closes it; until then only progress may come between.
     pub async fn file_bytes(&mut self, bytes: &[u8], more: bool) -> Result<(), Error> {
         let Some(first) = self.file.take() else {
-            return Err(Error::new(ErrorCode::Failed, "The job wrote a file's bytes before its name"));
+            return Err(Error::new(ErrorCode::Failed, "The job wrote a file's bytes before its name."));
         };
         self.file = more.then(|| Chunk { kind: first.kind, ..Chunk::default() });
         self.chunks(first, bytes, more).await
@@ -141,12 +174,32 @@ impl Sink {
     pub fn finish(mut self, returned: Option<Value>) -> Result<Option<RawJson>, Error> {
         self.count(0)?;
         self.check_no_open_file()?;
-        Ok(returned.map(RawJson::from).or(self.result.map(|(result, _)| result)))
+        let result = match (returned, self.result.take()) {
+            (Some(returned), _) => frames::encode(&returned).into(),
+            (None, Some((result, _))) => Vec::from(result.as_str()),
+            (None, None) => return Ok(None),
+        };
+        let result = storable(result)?;
+        if result.len() > MAX_RESULT_BYTES {
+            return Err(Error::too_large("The job's result", "the most bytes in a result", MAX_RESULT_BYTES));
+        }
+        Ok(Some(serde_json::from_slice(&result).expect("compacting keeps JSON valid")))
+    }
+
+    async fn report(&mut self, report: FrameContent) -> Result<(), Error> {
+        let said = Some(FrameContent { timestamp: 0, ..report.clone() });
+        if self.empty_frames >= FREE_EMPTY_FRAMES && self.last_report == said {
+            return Ok(());
+        }
+        self.last_report = said;
+        self.count_empty_frame(0)?;
+        self.count(report.message.as_ref().map_or(0, String::len))?;
+        self.send(report).await
     }
 
     fn check_no_open_file(&self) -> Result<(), Error> {
         match self.file {
-            Some(_) => Err(Error::new(ErrorCode::Failed, "The job left a file unfinished")),
+            Some(_) => Err(Error::new(ErrorCode::Failed, "The job left a file unfinished.")),
             None => Ok(()),
         }
     }
@@ -161,6 +214,10 @@ impl Sink {
 
     /// Writes at least one chunk, since a file may be empty.
     async fn chunks(&mut self, mut fields: Chunk, mut bytes: &[u8], more: bool) -> Result<(), Error> {
+        let label_bytes = fields.name.iter().chain(&fields.mime_type).map(String::len).sum();
+        if bytes.is_empty() || label_bytes > 0 {
+            self.count_empty_frame(label_bytes)?;
+        }
         self.count(bytes.len())?;
         let kind = fields.kind;
         loop {
@@ -176,6 +233,11 @@ impl Sink {
         }
     }
 
+    fn count_empty_frame(&mut self, label_bytes: usize) -> Result<(), Error> {
+        self.empty_frames += 1;
+        self.count(if self.empty_frames > FREE_EMPTY_FRAMES { EMPTY_FRAME_BYTES + label_bytes } else { 0 })
+    }
+
     fn count(&mut self, bytes: usize) -> Result<(), Error> {
         self.written += bytes as u64;
         if self.written > self.output_bytes {
@@ -185,9 +247,9 @@ impl Sink {
     }
 
     async fn send(&mut self, content: FrameContent) -> Result<(), Error> {
-        let ended = || Error::new(ErrorCode::Cancelled, "The clip has ended");
+        let ended = || Error::new(ErrorCode::Cancelled, "The job has ended.");
         let frame = frames::encode(&content);
-        self.room.acquire_many(cost(&frame) as u32).await.map_err(|_| ended())?.forget();
+        self.capacity.acquire_many(cost(&frame) as u32).await.map_err(|_| ended())?.forget();
         self.frames.send(frame).map_err(|_| ended())
     }
 }

@@ -16,11 +16,14 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use tokio_util::io::ReaderStream;
 
-use crate::attachment::Upload;
+use crate::attachment::UploadedContent;
 use crate::clock::now_ms;
+use crate::config::Config;
+use crate::error::{Error, ErrorCode};
 use crate::files::{Files, remove_drafts};
-use crate::store::StoreError;
-use crate::{Config, Error, ErrorCode, auth, digest};
+use crate::quota::Quota;
+use crate::store::{StoreError, StoreFault};
+use crate::{auth, digest};
 
 /// Expiry touches nothing outside this folder, whose name carries the layout's version.
 const ROOT: &str = "paperclip-uploads-v1";
@@ -28,6 +31,9 @@ pub const MAX_PARTS: u32 = 10_000;
 /// An object store takes a part whole, so only this many are in memory at once. The rest wait in temporary files.
 const PARTS_IN_MEMORY: usize = 4;
 const PIECE_BYTES: usize = 64 << 10;
+/// A part counts for its owner while it arrives, in steps of this size, and as one block of a disk at least.
+const QUOTA_STEP_BYTES: u64 = 1 << 20;
+const MIN_PART_BYTES: u64 = 4096;
 const URL_SECONDS: u64 = 3600;
 
 pub struct Uploads {
@@ -35,6 +41,7 @@ pub struct Uploads {
     /// Where `ROOT` is on disk, if it is.
     local_root: Option<PathBuf>,
     in_memory: Semaphore,
+    quota: Quota,
     /// Signs download URLs. It is not the JWT secret itself, so neither kind of token passes for the other.
     url_key: String,
     public_url: String,
@@ -42,7 +49,7 @@ pub struct Uploads {
 
 /// A whole upload. Signed, it is the permission in a download URL.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct File {
+pub struct Upload {
     pub owner: Option<String>,
     pub id: String,
     pub parts: u32,
@@ -53,7 +60,7 @@ pub struct File {
 struct Grant<'a> {
     exp: u64,
     #[serde(flatten)]
-    file: &'a File,
+    file: &'a Upload,
 }
 
 /// Each user has their own ids. The digest keeps a user's name from being read as a path.
@@ -65,13 +72,23 @@ fn part_path(owner: Option<&str>, file_id: &str, part: u32) -> Path {
     folder(owner, file_id).join(part.to_string())
 }
 
-fn changed(file: &File) -> Error {
-    Error::new(ErrorCode::Failed, format!("The upload {} was erased or changed after the job's start", file.id))
+fn changed(file: &Upload) -> Error {
+    Error::new(ErrorCode::Failed, format!("The upload {} was erased or changed after the job's start.", file.id))
         .suggest("Upload the file again, and start a new job.")
 }
 
+/// Tells a full disk from a failure that passes.
+fn storage_error(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    let outermost: &dyn std::error::Error = &cause;
+    let is_full = std::iter::successors(Some(outermost), |cause| cause.source())
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded));
+    let cause: StoreError = if is_full { StoreFault::Full.into() } else { cause.into() };
+    cause.into()
+}
+
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::storage)?.map_err(Error::storage)
+    tokio::task::spawn_blocking(work).await.map_err(storage_error)?.map_err(storage_error)
 }
 
 /// In small pieces, which the allocator reuses better than it does megabytes.
@@ -91,19 +108,20 @@ fn stream_of(object: GetResult) -> BoxStream<'static, Result<Bytes, Error>> {
     match object.payload {
         // The library would change threads for every 8 kB.
         GetResultPayload::File(file, _) => {
-            ReaderStream::with_capacity(tokio::fs::File::from_std(file), PIECE_BYTES).map_err(Error::storage).boxed()
+            ReaderStream::with_capacity(tokio::fs::File::from_std(file), PIECE_BYTES).map_err(storage_error).boxed()
         }
-        GetResultPayload::Stream(stream) => stream.map_err(Error::storage).boxed(),
+        GetResultPayload::Stream(stream) => stream.map_err(storage_error).boxed(),
     }
 }
 
 impl Uploads {
-    pub fn new(Files { objects, folder }: Files, config: &Config) -> Self {
+    pub fn new(Files { objects, folder }: Files, config: &Config, quota: Quota) -> Self {
         let secret = config.jwt_secret.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         Self {
             objects,
             local_root: folder.map(|folder| folder.join(ROOT)),
             in_memory: Semaphore::new(PARTS_IN_MEMORY),
+            quota,
             url_key: digest::of_bytes(format!("paperclip download {secret}").as_bytes()),
             public_url: config.public_url.as_ref().map_or("", |url| url.as_str().trim_end_matches('/')).into(),
         }
@@ -117,20 +135,27 @@ impl Uploads {
         mut body: BoxStream<'_, Result<Bytes, Error>>,
     ) -> Result<(), Error> {
         let mut spool = blocking(tempfile::tempfile).await?;
+        let (mut received, mut counted) = (0, 0);
         while let Some(piece) = body.try_next().await? {
+            received += piece.len() as u64;
+            if received >= counted + QUOTA_STEP_BYTES {
+                self.quota.count_part(owner, file_id, part, received).await?;
+                counted = received;
+            }
             spool = blocking(move || spool.write_all(&piece).map(|()| spool)).await?;
         }
+        self.quota.count_part(owner, file_id, part, received.max(MIN_PART_BYTES)).await?;
         let _turn = self.in_memory.acquire().await;
         let pieces = blocking(move || read_pieces(spool)).await?;
         let path = part_path(owner, file_id, part);
-        self.objects.put(&path, PutPayload::from_iter(pieces)).await.map(drop).map_err(Error::storage)
+        self.objects.put(&path, PutPayload::from_iter(pieces)).await.map(drop).map_err(storage_error)
     }
 
     /// What keeps `file` from being read, if anything does.
-    pub async fn flaw(&self, file: &File) -> Result<Option<String>, Error> {
+    pub async fn find_problem(&self, file: &Upload) -> Result<Option<String>, Error> {
         let mut sizes = vec![None; file.parts as usize];
         let mut stored = self.objects.list(Some(&folder(file.owner.as_deref(), &file.id)));
-        while let Some(object) = stored.try_next().await.map_err(Error::storage)? {
+        while let Some(object) = stored.try_next().await.map_err(storage_error)? {
             let part = object.location.filename().and_then(|name| name.parse::<usize>().ok());
             if let Some(size) = part.and_then(|part| sizes.get_mut(part)) {
                 *size = Some(object.size);
@@ -138,21 +163,23 @@ impl Uploads {
         }
         let size: u64 = sizes.iter().flatten().sum();
         Ok(match sizes.iter().position(Option::is_none) {
-            Some(part) => Some(format!("Part {part} of {} has not been uploaded, or has expired", file.id)),
-            None if size != file.size => Some(format!("The parts of {} hold {size} bytes, not {}", file.id, file.size)),
+            Some(part) => Some(format!("Part {part} of {} has not been uploaded, or has expired.", file.id)),
+            None if size != file.size => {
+                Some(format!("The parts of {} hold {size} bytes, not {}.", file.id, file.size))
+            }
             None => None,
         })
     }
 
     /// Its owner can erase or replace a part after the start has checked the size, on which limits rest.
-    pub fn read(&self, file: File) -> impl Stream<Item = Result<Bytes, Error>> + use<> {
+    pub fn read(&self, file: Upload) -> impl Stream<Item = Result<Bytes, Error>> + use<> {
         let objects = self.objects.clone();
         try_stream! {
             let mut left = file.size;
             for part in 0..file.parts {
                 let object = match objects.get(&part_path(file.owner.as_deref(), &file.id, part)).await {
                     Err(object_store::Error::NotFound { .. }) => Err(changed(&file)),
-                    other => other.map_err(Error::storage),
+                    other => other.map_err(storage_error),
                 }?;
                 let is_last = part + 1 == file.parts;
                 left = left.checked_sub(object.meta.size).filter(|&left| left == 0 || !is_last).ok_or_else(|| changed(&file))?;
@@ -164,15 +191,16 @@ impl Uploads {
     }
 
     /// The file that a download URL's `grant` names.
-    pub fn granted(&self, grant: &str) -> Result<File, Error> {
+    pub fn granted(&self, grant: &str) -> Result<Upload, Error> {
         auth::verify(grant, self.url_key.as_bytes()).map_err(|_| {
-            Error::new(ErrorCode::Unauthorized, "The URL's `grant` is missing, altered or over an hour old")
+            Error::new(ErrorCode::Unauthorized, "The URL's `grant` is missing, altered or over an hour old.")
                 .suggest("Fetch the attachment's `url` unchanged, soon after the job begins.")
         })
     }
 
     pub async fn delete(&self, owner: Option<&str>, file_id: &str) -> Result<(), Error> {
-        self.delete_where(&folder(owner, file_id), |_| true).await.map_err(Error::storage)
+        self.delete_where(&folder(owner, file_id), |_| true).await.map_err(storage_error)?;
+        self.quota.forget_upload(owner, file_id).await
     }
 
     pub async fn expire(&self, age: Duration) -> Result<(), StoreError> {
@@ -187,9 +215,9 @@ impl Uploads {
     async fn delete_where(
         &self,
         folder: &Path,
-        doomed: impl Fn(&ObjectMeta) -> bool + Send + 'static,
+        is_due: impl Fn(&ObjectMeta) -> bool + Send + 'static,
     ) -> object_store::Result<()> {
-        let objects = self.objects.list(Some(folder)).try_filter(move |object| future::ready(doomed(object)));
+        let objects = self.objects.list(Some(folder)).try_filter(move |object| future::ready(is_due(object)));
         let mut deletions = self.objects.delete_stream(objects.map_ok(|object| object.location).boxed());
         while let Some(deletion) = deletions.next().await {
             match deletion {
@@ -202,9 +230,9 @@ impl Uploads {
     }
 }
 
-pub struct StoredFile(pub Arc<Uploads>, pub File);
+pub struct StoredFile(pub Arc<Uploads>, pub Upload);
 
-impl Upload for StoredFile {
+impl UploadedContent for StoredFile {
     fn stream(&self) -> BoxStream<'static, Result<Bytes, Error>> {
         self.0.read(self.1.clone()).boxed()
     }

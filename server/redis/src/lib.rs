@@ -76,7 +76,8 @@ impl Store for RedisStore {
         };
         let key = append.key.unwrap_or_default();
         let keep = append.keep.map(|keep| keep.to_string()).unwrap_or_default();
-        let arguments = (id, &*append.epoch, page::ending(append.end), key, state, keep, slices(&append.messages));
+        let position = (&*append.epoch, append.after.map(|head| head.to_string()).unwrap_or_default());
+        let arguments = (id, position, page::ending(append.end), key, state, keep, slices(&append.messages));
         Ok(self.call::<Option<u64>>("append", arguments).await?.map_or(Appended::Refused, Appended::At))
     }
 

@@ -96,14 +96,15 @@ function operations.create(id, replaces, history, header, expiry, ending)
   return page(log, 1, {})
 end
 
-function operations.append(id, expected, ending, resend_key, agent, rule, number, keep, message)
+function operations.append(id, expected, after, ending, resend_key, agent, rule, number, keep, message)
   local log = load(id)
   if not log or log.ending ~= '' or epoch(log) ~= expected then return false end
+  if after ~= '' and tonumber(after) ~= log.head then return false end
   local earlier = resend_key ~= '' and call('ZSCORE', key('keys', id), resend_key)
   if earlier then return tonumber(earlier) end
   if rule ~= '' and not set_state(log, agent, rule, number, message) then return false end
   local from = log.head + 1
-  local messages, bytes = write(log, ending, 12)
+  local messages, bytes = write(log, ending, 13)
   if resend_key ~= '' then call('ZADD', key('keys', id), log.head, resend_key) end
   if keep ~= '' then trim(log, tonumber(keep)) end
   announce(id, bytes <= MAX_ANNOUNCED_BYTES and page(log, from, messages) or '')
@@ -158,4 +159,4 @@ function operations.forget(lease)
 end
 
 -- Lua cannot unpack thousands of messages, so `write` takes them from ARGV.
-return operations[operation](unpack(ARGV, 4, math.min(#ARGV, 12)))
+return operations[operation](unpack(ARGV, 4, math.min(#ARGV, 13)))

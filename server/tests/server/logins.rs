@@ -11,26 +11,31 @@ on_every_backend!(
     patterns_grant_sessions_and_channels_but_never_clips,
     a_stream_closes_when_its_token_expires,
     pages_elsewhere_are_refused_unless_listed,
+    a_request_meant_for_another_user_does_nothing,
+    a_token_from_a_clock_slightly_ahead_is_taken,
 );
 
-async fn with_logins(backend: Backend) -> Deployment {
+pub const ENDPOINTS: [(Method, &str); 11] = [
+    (Method::GET, "hello"),
+    (Method::POST, "start"),
+    (Method::GET, "stream?cursor=clp_1:0"),
+    (Method::POST, "stream?cursor=clp_1:0"),
+    (Method::POST, "clp_1/cancel"),
+    (Method::DELETE, "clp_1"),
+    (Method::PUT, "files/fil_1/0"),
+    (Method::GET, "files/fil_1"),
+    (Method::POST, "channels/chn_a/messages"),
+    (Method::POST, "/api/agent/publish"),
+    (Method::GET, "/api/agent/stream?pc_id=pc-1"),
+];
+
+pub async fn with_logins(backend: Backend) -> Deployment {
     backend.deploy_with(|config| config.jwt_secret = Some(SECRET.into())).await
 }
 
 async fn every_endpoint_needs_a_valid_token(backend: Backend) {
     let site = with_logins(backend).await;
-    for (method, path) in [
-        (Method::GET, "hello"),
-        (Method::POST, "start"),
-        (Method::GET, "stream?cursor=clp_1:0"),
-        (Method::POST, "clp_1/cancel"),
-        (Method::DELETE, "clp_1"),
-        (Method::PUT, "files/fil_1/0"),
-        (Method::GET, "files/fil_1"),
-        (Method::POST, "channels/chn_a/messages"),
-        (Method::POST, "/api/agent/publish"),
-        (Method::GET, "/api/agent/stream?pc_id=pc-1"),
-    ] {
+    for (method, path) in ENDPOINTS {
         Answer::of(site.a.request(method, path)).await.refused(401, "CLIP_UNAUTHORIZED", "");
     }
     let exp = now_seconds() as u64 + 3600;
@@ -159,5 +164,25 @@ async fn pages_elsewhere_are_refused_unless_listed(backend: Backend) {
     let answer = listed.start(&request).await;
     assert_eq!(answer.headers["access-control-allow-origin"], "https://app.example");
     assert_eq!(answer.headers["access-control-allow-credentials"], "true");
-    assert_eq!(answer.headers["access-control-expose-headers"], "x-clip-id,retry-after");
+    assert_eq!(answer.headers["access-control-expose-headers"], "x-clip-id,retry-after,paperclip-protocol");
+}
+
+async fn a_request_meant_for_another_user_does_nothing(backend: Backend) {
+    let site = with_logins(backend).await;
+    let zoe = site.a.login(json!({ "sub": "zoë+1@example.com" }));
+    let stale = zoe.header("paperclip-user", "ana");
+    // A download has a grant in place of a login.
+    for (method, path) in ENDPOINTS.into_iter().filter(|(_, path)| *path != "files/fil_1") {
+        Answer::of(stale.request(method, path)).await.refused(409, "CLIP_WRONG_USER", "Someone else");
+    }
+    stale.start(&clip("clp_1", json!([]))).await.refused(409, "CLIP_WRONG_USER", "");
+    site.a.header("paperclip-user", "ana").get("hello").await.refused(401, "CLIP_UNAUTHORIZED", "");
+
+    let current = zoe.header("paperclip-user", "zo%C3%AB%2B1%40example.com");
+    assert_eq!(current.stream("clp_1:0").await.named("gone").await["user"], "zoë+1@example.com");
+}
+
+async fn a_token_from_a_clock_slightly_ahead_is_taken(backend: Backend) {
+    let site = with_logins(backend).await;
+    site.a.login(json!({ "sub": "ana", "nbf": now_seconds() as u64 + 55 })).get("hello").await.ok();
 }

@@ -108,3 +108,17 @@ async fn a_wrong_setting_stops_the_start_and_says_why() {
     drop(database);
     complaint(&mut binary(folder, &[]), "format 99").await;
 }
+
+#[tokio::test]
+async fn the_log_names_a_refused_origin_once_with_its_cure() {
+    let folder = TempDir::new().unwrap();
+    let server = Process::start(folder.path(), &[]).await;
+    let page = server.client.header("origin", "https://app.example").header("access-control-request-method", "POST");
+    for _ in 0..3 {
+        let preflight = Answer::of(page.request(reqwest::Method::OPTIONS, "start")).await;
+        assert!(!preflight.body.to_string().contains("--allow-origin"));
+    }
+    let log = fs::read_to_string(folder.path().join("server.log")).unwrap();
+    let warnings: Vec<_> = log.lines().filter(|line| line.contains("https://app.example")).collect();
+    assert!(matches!(warnings[..], [line] if line.contains("WARN") && line.contains("--allow-origin")), "{log}");
+}

@@ -2,7 +2,9 @@
 
 use base64_simd::STANDARD as BASE64;
 use futures_util::future::join_all;
+use reqwest::Method;
 
+use crate::logins::ENDPOINTS;
 use crate::support::*;
 
 on_every_backend!(
@@ -11,6 +13,10 @@ on_every_backend!(
     merging_joins_only_neighbours_of_one_kind,
     streams_share_a_connection_and_pings_state_their_heads,
     a_malformed_query_is_refused,
+    every_answer_says_whose_it_is_and_a_post_reads_like_a_get,
+    a_passive_reader_keeps_no_job_alive,
+    a_reader_of_retries_stays_until_the_clip_completes_or_is_erased,
+    paced_text_arrives_whole_and_in_few_writes,
     a_paused_reader_and_fifty_late_ones_get_every_frame_once,
 );
 
@@ -82,7 +88,15 @@ async fn streams_share_a_connection_and_pings_state_their_heads(backend: Backend
 
 async fn a_malformed_query_is_refused(backend: Backend) {
     let site = backend.deploy().await;
-    for query in ["", "cursor=", "cursor=a:-1", "cursor=a%0Ab:0", "cursor=a:0&cursor=a:1", "cursor=a:0&live=maybe"] {
+    for query in [
+        "",
+        "cursor=",
+        "cursor=a:-1",
+        "cursor=a%0Ab:0",
+        "cursor=a:0&cursor=a:1",
+        "cursor=a:0&live=maybe",
+        "cursor=a:0&pace_ms=1001",
+    ] {
         site.a.get(&format!("stream?{query}")).await.refused(400, "VALIDATION_FAILED", "");
     }
     site.a.get("/api/agent/stream?pc_id=clp_1").await.refused(400, "VALIDATION_FAILED", "pc-");
@@ -106,4 +120,71 @@ async fn a_paused_reader_and_fifty_late_ones_get_every_frame_once(backend: Backe
     let first = body().await;
     assert_eq!(memchr::memmem::find_iter(&first, b"\"seq\":").count(), 100_003);
     assert!(join_all((1..50).map(async |_| body().await == first)).await.into_iter().all(|same| same));
+}
+
+async fn every_answer_says_whose_it_is_and_a_post_reads_like_a_get(backend: Backend) {
+    let site = backend.deploy().await;
+    for client in [site.a.header("paperclip-user", "passed-over"), site.a.header("origin", "https://other.example")] {
+        for (method, path) in ENDPOINTS.into_iter().chain([(Method::PUT, "hello"), (Method::OPTIONS, "start")]) {
+            let response = client.request(method.clone(), path).send().await.unwrap();
+            assert_eq!(response.headers()["paperclip-protocol"], "1.2", "{method} {path}");
+            assert_eq!(response.headers().get("vary").is_some_and(|vary| vary == "*"), method == Method::GET);
+            assert_ne!(response.status(), 409);
+        }
+    }
+    let frames = site.a.run(&clip("clp_2", json!([{ "count": 3 }]))).await;
+    assert_eq!(Events::of(site.b.request(Method::POST, "stream?cursor=clp_2:0")).await.messages().await, frames);
+}
+
+async fn a_passive_reader_keeps_no_job_alive(backend: Backend) {
+    let site = backend.deploy().await;
+    site.a.start(&with(clip("clp_1", json!(["wait"])), "cancel_if_unwatched_ms", 1000)).await.ok();
+    assert_eq!(outcome(&site.b.read("clp_1:0&passive=clp_0&passive=clp_1").await), "CLIP_CANCELLED");
+}
+
+async fn a_reader_of_retries_stays_until_the_clip_completes_or_is_erased(backend: Backend) {
+    let site = backend.deploy().await;
+    let request = clip("clp_1", json!(["fail_once", { "text": "again" }]));
+    let mut starter = Events::of(site.a.request(Method::POST, "start?retries=true").json(&request)).await;
+    let head = starter.reach("error").await["seq"].take();
+    assert_eq!(outcome(&site.b.read("clp_1:0&retries=true&live=false").await), "CLIP_TIMEOUT");
+    let mut late = site.b.stream(&format!("clp_1:{head}&retries=true")).await;
+    let epoch = late.named("sync").await["epoch"].take();
+
+    site.a.start(&with(request, "attempt", 2)).await.ok();
+    for mut reader in [starter, late] {
+        assert_ne!(reader.named("sync").await["epoch"], epoch);
+        assert_eq!(output(&reader.messages().await), "again");
+    }
+    assert_eq!(site.b.get("stream?cursor=clp_1:4&retries=true").await.status, 204);
+
+    site.a.cancel("clp_2", None).await.ok();
+    let mut reader = site.b.stream("clp_2:0&retries=true").await;
+    reader.reach("error").await;
+    site.a.delete("clp_2").await.ok();
+    reader.named("gone").await;
+}
+
+async fn paced_text_arrives_whole_and_in_few_writes(backend: Backend) {
+    let site = backend.deploy().await;
+    let mut steps = vec![[json!("wait"), json!({ "text": "a" })]; 30].concat();
+    steps.push(json!("wait"));
+    site.a.start(&clip("clp_1", steps.into())).await.ok();
+    let mut paced = site.b.stream("clp_1:0&merge=true&pace_ms=1000").await;
+    let mut prompt = site.b.stream("clp_1:0&merge=true").await;
+    paced.reach("processing").await;
+    // Each token is stored by itself, since the next waits until this one has been read.
+    for _ in 0..30 {
+        site.script.release();
+        prompt.reach("streaming").await;
+    }
+    // The text that waits comes without any later frame.
+    let (mut tokens, mut frames) = (0, 0);
+    while tokens < 30 {
+        tokens += paced.reach("streaming").await["span"].as_u64().unwrap_or(1);
+        frames += 1;
+    }
+    assert!(tokens == 30 && frames < 30, "{tokens} tokens in {frames} frames");
+    site.script.release();
+    assert_eq!(column(&paced.messages().await, "type"), json!(["completed"]));
 }

@@ -68,4 +68,6 @@ pub struct PingEvent {
 pub struct GoneEvent {
     pub stream: String,
     pub error: ErrorBody,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
 }

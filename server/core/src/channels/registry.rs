@@ -10,13 +10,15 @@ use paperclip_protocol::{PROTOCOL_MESSAGES, is_valid_id};
 use ring::signature::{ED25519, UnparsedPublicKey};
 use serde_json::Value;
 
-use crate::validation::{check, is_spelling_of, parse_json};
-use crate::wire::ChannelMessage;
-use crate::{Error, ErrorCode};
+use super::message::Message;
+use crate::error::{Error, ErrorCode};
+use crate::json;
+use crate::validation::{check, is_spelling_of};
 
 /// What comes before the key's 32 bytes in the DER of an Ed25519 SubjectPublicKeyInfo (RFC 8410).
 const SPKI_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
 
+const MAX_SCHEMA_DEPTH: usize = 120;
 const FIELDS: [&str; 3] = ["emits", "accepts", "public_key"];
 
 pub struct Registry(BTreeMap<String, Agent>);
@@ -51,7 +53,7 @@ impl Registry {
         Ok(Self(agents))
     }
 
-    pub fn check(&self, message: &ChannelMessage, body: &[u8], signature: Option<&[u8]>) -> Result<(), Refusal> {
+    pub fn check(&self, message: &Message<'_>, body: &[u8], signature: Option<&[u8]>) -> Result<(), Refusal> {
         let sender = self.agent(&message.from, "/from").map_err(|error| ("unknown_agent", error))?;
         sender.check_signature(&message.from, body, signature).map_err(|error| ("signature_invalid", error))?;
         if let Some(to) = &message.to {
@@ -73,8 +75,8 @@ impl Registry {
 
     fn agent(&self, id: &str, field: &str) -> Result<&Agent, Error> {
         self.0.get(id).ok_or_else(|| {
-            Error::invalid(field, format!("{id} is not a registered agent"))
-                .suggest(format!("Check the id, or add {id}.json to the schemas folder and restart the server."))
+            tracing::info!(agent = id, "unknown agent: to register it, add its file to --schemas and restart");
+            Error::invalid(field, format!("{id} is not a registered agent.")).suggest("Check the agent's name.")
         })
     }
 }
@@ -84,8 +86,9 @@ impl Agent {
         if !is_valid_id(id) {
             return Err("the name must be an agent's id: 1 to 96 letters, digits, `_` or `-`".into());
         }
-        let file =
-            parse_json(&fs::read(path).map_err(|cause| cause.to_string())?, 120).map_err(|error| error.0.message)?;
+        let bytes = fs::read(path).map_err(|cause| cause.to_string())?;
+        let text = json::clean(bytes, MAX_SCHEMA_DEPTH).map_err(|error| error.0.message)?;
+        let file: Value = serde_json::from_str(&text).map_err(|cause| cause.to_string())?;
         check_spelling(&file)?;
         if FIELDS.iter().all(|field| file.get(field).is_none()) {
             return Ok(Self { emits: Payloads::All(compile(&file)?), accepts: Payloads::Any, public_key: None });
@@ -101,10 +104,10 @@ impl Agent {
         let Some(key) = &self.public_key else { return Ok(()) };
         let message = match signature.map(|signature| BASE64.decode_to_vec(signature)) {
             Some(Ok(signature)) if key.verify(body, &signature).is_ok() => return Ok(()),
-            Some(_) => format!("The signature does not match the public key of {id}"),
-            None => format!("{id} must sign its messages, and this one has no `Paperclip-Signature`"),
+            Some(_) => format!("The signature does not match the public key of {id}."),
+            None => format!("{id} must sign its messages, and this one has no `Paperclip-Signature`."),
         };
-        Err(Error::new(ErrorCode::Unauthorized, message).suggest("Bind the agent with its `signingKey`."))
+        Err(Error::new(ErrorCode::Unauthorized, message).suggest("Sign the message with the agent's own key."))
     }
 }
 
@@ -124,17 +127,18 @@ impl Payloads {
         matches!(self, Self::ByType(schemas) if schemas.contains_key(kind))
     }
 
-    fn check(&self, message: &ChannelMessage, agent: &str, verb: &str) -> Result<(), Error> {
+    fn check(&self, message: &Message<'_>, agent: &str, verb: &str) -> Result<(), Error> {
         let schema = match self {
             Self::Any => return Ok(()),
             Self::All(schema) => schema,
             Self::ByType(schemas) => schemas.get(&message.kind).ok_or_else(|| {
                 let known: Vec<_> = schemas.keys().map(|kind| format!("`{kind}`")).collect();
                 let known = if known.is_empty() { "nothing".into() } else { known.join(", ") };
-                Error::invalid("/type", format!("{agent} does not {verb} `{}`; it {verb}s {known}", message.kind))
+                Error::invalid("/type", format!("{agent} does not {verb} `{}`; it {verb}s {known}.", message.kind))
             })?,
         };
-        check(schema, message.payload.as_ref().unwrap_or(&Value::Null), "/payload", agent)
+        // An agent's own schema can ask anything of the payload, so this one needs a tree.
+        check(schema, &serde_json::from_str(message.payload()).map_err(json::not_json)?, "/payload", agent)
     }
 }
 

@@ -2,16 +2,20 @@
 
 use std::sync::{Arc, LazyLock};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::attachment::Content;
+use crate::attachment::{Attachment, Content};
 use crate::auth::Caller;
-use crate::server::Node;
+use crate::config::Config;
+use crate::error::Error;
+use crate::handler::{Handler, Job};
+use crate::ids::check_clip_id;
+use crate::memory::Memory;
 use crate::store::Header;
-use crate::uploads::{File, MAX_PARTS, StoredFile};
-use crate::validation::{Shape, parse_json};
+use crate::uploads::{MAX_PARTS, StoredFile, Upload, Uploads};
+use crate::validation::WireSchema;
 use crate::wire::{self, ErrorDetail, StartRequest};
-use crate::{Attachment, Error, Job, digest, frames};
+use crate::{digest, json};
 
 /// Below this, an ordinary reconnect would cancel the job.
 const MIN_UNWATCHED_MS: u64 = 1000;
@@ -21,76 +25,101 @@ pub struct Start {
     pub caller: Caller,
     pub header: Header,
     pub job: Job,
-    /// The size of the request, which the job keeps in memory.
-    pub bytes: usize,
     /// Each upload, with its place among the attachments.
-    uploads: Vec<(usize, File)>,
+    uploads: Vec<(usize, Upload)>,
 }
 
-impl Start {
-    pub fn parse(node: &Node, caller: Caller, body: &[u8]) -> Result<Self, Error> {
-        static SHAPE: LazyLock<Shape<StartRequest>> = LazyLock::new(Shape::new);
-        let config = &node.config;
-        let mut request = SHAPE.read(parse_json(body, config.json_depth)?, "")?;
-        let id = request.clip_id.take().unwrap_or_else(|| format!("clp_{}", uuid::Uuid::new_v4()));
-        super::check_clip_id(&id)?;
-        // It travels in the handshake, which cannot be split.
-        if frames::encode(&request.meta).len() > config.message_bytes {
-            return Err(Error::too_large("`meta`", "message_bytes", config.message_bytes));
-        }
-        node.handler.check(&request)?;
+#[derive(Clone)]
+pub struct StartParser {
+    pub config: Arc<Config>,
+    pub handler: Arc<dyn Handler>,
+    pub uploads: Arc<Uploads>,
+}
 
-        let (mut attachments, mut uploads, mut contents) = (Vec::new(), Vec::new(), Vec::new());
+/// One of a request's `file_attachments`.
+struct ParsedFile {
+    attachment: Attachment,
+    upload: Option<Upload>,
+    /// What stands for the file in the request's fingerprint.
+    identity: Value,
+}
+
+impl StartParser {
+    /// It takes up to four times the body's size in memory, and may take a second.
+    pub fn parse(&self, caller: Caller, memory: Memory, body: Vec<u8>) -> Result<Start, Error> {
+        static SCHEMA: LazyLock<WireSchema> = LazyLock::new(WireSchema::of::<StartRequest>);
+        let config = &self.config;
+        let mut request: StartRequest = SCHEMA.read(&json::clean(body, config.json_depth)?, "")?;
+        let id = request.clip_id.take().unwrap_or_else(|| format!("clp_{}", uuid::Uuid::new_v4()));
+        check_clip_id(&id)?;
+        // It travels in the handshake, which cannot be split.
+        if request.meta.as_ref().is_some_and(|meta| meta.as_str().len() > config.message_bytes) {
+            return Err(Error::too_large("The request's `meta`", "message_bytes", config.message_bytes));
+        }
+        self.handler.check(&request)?;
+
+        let user = caller.user().map(String::from);
+        let (mut attachments, mut uploads, mut identities) = (Vec::new(), Vec::new(), Vec::new());
         for (index, given) in request.file_attachments.take().into_iter().flatten().enumerate() {
-            let wire::Attachment { name, mime_type, data, file_id, parts, size } = given;
-            let (size, content) = match (data, file_id, parts, size) {
-                (Some(data), None, ..) => {
-                    // Many encoders wrap their lines, or leave out the padding.
-                    let bytes = base64_simd::forgiving_decode_to_vec(data.as_bytes()).map_err(|_| {
-                        Error::invalid(pointer(index, "/data"), format!("The data of {name} is not base64"))
-                    })?;
-                    contents.push(json!([name, mime_type, digest::of_bytes(&bytes)]));
-                    (bytes.len() as u64, Content::Inline(bytes.into()))
-                }
-                (None, Some(id), Some(parts), Some(size)) => {
-                    if parts > MAX_PARTS {
-                        return Err(Error::too_large(&name, "the most parts of a file", MAX_PARTS));
-                    }
-                    contents.push(json!([name, mime_type, id, parts, size]));
-                    let file = File { owner: caller.user(), id, parts, size };
-                    uploads.push((index, file.clone()));
-                    (size, Content::Uploaded(Arc::new(StoredFile(node.uploads.clone(), file))))
-                }
-                _ => {
-                    let message = format!("{name} needs either `data`, or `file_id` with `parts` and `size`");
-                    return Err(Error::invalid(pointer(index, ""), message));
-                }
-            };
-            if size > config.attachment_bytes {
-                return Err(Error::too_large(&name, "attachment_bytes", config.attachment_bytes));
-            }
-            attachments.push(Attachment { name, mime_type, size, content });
+            let file = self.parse_file(given, index, &user)?;
+            attachments.push(file.attachment);
+            uploads.extend(file.upload.map(|upload| (index, upload)));
+            identities.push(file.identity);
         }
 
         let attempt = request.attempt.take().unwrap_or(1);
         let unwatched = request.cancel_if_unwatched_ms.into_iter().chain(config.cancel_if_unwatched_ms).min();
+        let fingerprinted = serde_json::to_string(&(&request, identities)).map_err(json::not_json)?;
         let header = Header {
-            owner: caller.user(),
+            owner: user.clone(),
             expires: true,
             attempt,
-            fingerprint: Some(digest::of_json(json!([request, contents]))),
-            files: uploads.iter().map(|(_, file)| file.id.clone()).collect(),
+            fingerprint: Some(digest::of_json(&fingerprinted)?),
+            files: uploads.iter().map(|(_, upload)| upload.id.clone()).collect(),
             cancel_if_unwatched_ms: unwatched.map(|ms| ms.min(config.retention_ms).max(MIN_UNWATCHED_MS)),
         };
         (request.clip_id, request.attempt) = (Some(id.clone()), Some(attempt));
-        let job = Job { request, user: caller.user(), attachments, memory: node.memory.clone() };
-        Ok(Self { id, caller, header, job, bytes: body.len(), uploads })
+        Ok(Start { id, caller, header, job: Job { request, user, attachments, memory }, uploads })
     }
 
-    pub async fn check_uploads(&self, node: &Node) -> Result<(), Error> {
+    fn parse_file(&self, given: wire::Attachment, index: usize, owner: &Option<String>) -> Result<ParsedFile, Error> {
+        let wire::Attachment { name, mime_type, data, file_id, parts, size } = given;
+        let file = match (data, file_id, parts, size) {
+            (Some(data), None, ..) => {
+                // Many encoders wrap their lines, or leave out the padding.
+                let bytes = base64_simd::forgiving_decode_to_vec(data.as_bytes()).map_err(|_| {
+                    Error::invalid(pointer(index, "/data"), format!("The data of {name} is not base64."))
+                })?;
+                let identity = json!([name, mime_type, digest::of_bytes(&bytes)]);
+                ParsedFile { attachment: Attachment::inline(name, mime_type, bytes), upload: None, identity }
+            }
+            (None, Some(id), Some(parts), Some(size)) => {
+                if parts > MAX_PARTS {
+                    return Err(Error::too_large(&format!("The file {name}"), "the most parts in a file", MAX_PARTS));
+                }
+                let identity = json!([name, mime_type, id, parts, size]);
+                let upload = Upload { owner: owner.clone(), id, parts, size };
+                let content = Content::Uploaded(Arc::new(StoredFile(self.uploads.clone(), upload.clone())));
+                ParsedFile { attachment: Attachment { name, mime_type, size, content }, upload: Some(upload), identity }
+            }
+            _ => {
+                let message = format!("The file {name} needs either `data`, or `file_id` with `parts` and `size`.");
+                return Err(Error::invalid(pointer(index, ""), message));
+            }
+        };
+        let limit = self.config.attachment_bytes;
+        if file.attachment.size > limit {
+            return Err(Error::too_large(&format!("The file {}", file.attachment.name), "attachment_bytes", limit));
+        }
+        Ok(file)
+    }
+}
+
+impl Start {
+    pub async fn check_uploads(&self, uploads: &Uploads) -> Result<(), Error> {
         let mut details = Vec::new();
-        for (index, file) in &self.uploads {
-            if let Some(message) = node.uploads.flaw(file).await? {
+        for (index, upload) in &self.uploads {
+            if let Some(message) = uploads.find_problem(upload).await? {
                 details.push(ErrorDetail { path: pointer(*index, "/file_id"), message });
             }
         }

@@ -1,63 +1,100 @@
 //! Request bodies, within their limits.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use async_stream::try_stream;
 use axum::body::{Body, BodyDataStream, HttpBody};
 use axum::extract::Request;
-use axum::http::header::CONTENT_LENGTH;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, ready};
 use tokio::time::timeout;
 
-use crate::{Error, ErrorCode};
+use crate::error::{Error, ErrorCode};
+use crate::memory::{Memory, Reservation};
 
-const MAX_SILENCE: Duration = Duration::from_secs(60);
-const MAX_LINGER: Duration = Duration::from_secs(10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// What is limited, the limit's name, and its bytes.
-pub struct Limit(pub &'static str, pub &'static str, pub usize);
+#[derive(Clone, Copy)]
+pub struct Limit {
+    /// The subject of the refusal's sentence.
+    pub what: &'static str,
+    pub name: &'static str,
+    pub bytes: usize,
+}
+
+impl Limit {
+    fn check(self, bytes: usize) -> Result<(), Error> {
+        if bytes > self.bytes { Err(Error::too_large(self.what, self.name, self.bytes)) } else { Ok(()) }
+    }
+}
 
 pub fn is_json(media_type: &str) -> bool {
     media_type.split(';').next().is_some_and(|essence| essence.trim().eq_ignore_ascii_case("application/json"))
 }
 
-pub fn pieces(request: Request, Limit(what, name, limit): Limit) -> impl Stream<Item = Result<Bytes, Error>> {
-    let declared = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-    let check = move |bytes: usize| if bytes > limit { Err(Error::too_large(what, name, limit)) } else { Ok(()) };
-    let cut = || Error::new(ErrorCode::Interrupted, "The request's body stopped before its end");
-    let mut body = request.into_body().into_data_stream();
-    try_stream! {
-        check(declared.unwrap_or(0))?;
-        let mut received = 0;
-        while let Some(piece) = timeout(MAX_SILENCE, body.next()).await.map_err(|_| cut())? {
-            let piece = piece.map_err(|_| cut())?;
-            received += piece.len();
-            check(received)?;
-            yield piece;
-        }
+/// A form on another site can post any other type without asking first.
+pub async fn require_json(request: Request, next: Next) -> Response {
+    let media_type = request.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    if request.method() == Method::POST && !request.body().is_end_stream() && !media_type.is_some_and(is_json) {
+        let error = Error::new(ErrorCode::ValidationFailed, "A POST body needs `Content-Type: application/json`.");
+        return (StatusCode::UNSUPPORTED_MEDIA_TYPE, error).into_response();
     }
+    next.run(request).await
 }
 
-pub async fn read(request: Request, limit: Limit) -> Result<Vec<u8>, Error> {
-    let append = |mut body: Vec<u8>, piece: Bytes| async move {
+fn declared_length(request: &Request) -> usize {
+    request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(0)
+}
+
+pub fn pieces(request: Request, limit: Limit) -> Result<impl Stream<Item = Result<Bytes, Error>>, Error> {
+    limit.check(declared_length(&request))?;
+    let cut = || Error::new(ErrorCode::Interrupted, "The request stopped before its end.");
+    let mut body = request.into_body().into_data_stream();
+    Ok(try_stream! {
+        let mut received = 0;
+        while let Some(piece) = timeout(SILENCE_TIMEOUT, body.next()).await.map_err(|_| cut())? {
+            let piece = piece.map_err(|_| cut())?;
+            received += piece.len();
+            limit.check(received)?;
+            yield piece;
+        }
+    })
+}
+
+/// The whole body. Its declared length is reserved before its first byte is read, so a refusal comes at once.
+pub async fn read(request: Request, limit: Limit, memory: &Memory) -> Result<(Vec<u8>, Reservation), Error> {
+    let declared = declared_length(&request);
+    let mut pieces = pin!(pieces(request, limit)?);
+    let mut reservation = memory.try_reserve(declared)?;
+    let mut body = Vec::with_capacity(declared);
+    while let Some(piece) = pieces.try_next().await? {
+        let length = body.len() + piece.len();
+        if length > body.capacity() {
+            let capacity = (length + length / 4).min(limit.bytes);
+            reservation.try_grow_to(capacity)?;
+            body.reserve_exact(capacity - body.len());
+        }
         body.extend_from_slice(&piece);
-        Ok(body)
-    };
-    pieces(request, limit).try_fold(Vec::new(), append).await
+    }
+    Ok((body, reservation))
 }
 
 /// A body that is read to its end for a while even if the route refuses it. Closing a socket with unread bytes resets
 /// it, and the sender would see a network error in place of the refusal.
-pub fn lingering(body: Body) -> Body {
-    if body.is_end_stream() { body } else { Body::from_stream(Lingering(Some(body.into_data_stream()))) }
+pub fn drained_on_drop(body: Body) -> Body {
+    if body.is_end_stream() { body } else { Body::from_stream(DrainedOnDrop(Some(body.into_data_stream()))) }
 }
 
-struct Lingering(Option<BodyDataStream>);
+struct DrainedOnDrop(Option<BodyDataStream>);
 
-impl Stream for Lingering {
+impl Stream for DrainedOnDrop {
     type Item = Result<Bytes, axum::Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
@@ -70,10 +107,10 @@ impl Stream for Lingering {
     }
 }
 
-impl Drop for Lingering {
+impl Drop for DrainedOnDrop {
     fn drop(&mut self) {
         if let Some(body) = self.0.take() {
-            tokio::spawn(timeout(MAX_LINGER, body.try_for_each(|_| async { Ok(()) })));
+            tokio::spawn(timeout(DRAIN_TIMEOUT, body.try_for_each(|_| async { Ok(()) })));
         }
     }
 }

@@ -1,16 +1,18 @@
 //! What a request says in its URL. Mistakes get the protocol's refusal, not axum's plain text.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::{HeaderMap, request::Parts};
 use serde::de::DeserializeOwned;
 
-use crate::Error;
-use crate::reading::{Cursor, Kind};
-use crate::validation::check_id;
+use crate::error::Error;
+use crate::ids::{StreamKind, check_id};
+use crate::reading::{Cursor, ReadOptions};
 
 const MAX_AGENTS: usize = 1024;
+const MAX_PACE_MS: u64 = 1000;
 
 pub struct Path<T>(pub T);
 
@@ -19,7 +21,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Error> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|rejection| Error::invalid("", rejection.body_text()))
+        path.map(|path| Self(path.0)).map_err(|rejection| Error::invalid("", format!("{}.", rejection.body_text())))
     }
 }
 
@@ -43,12 +45,26 @@ impl Query {
             None => Ok(default),
             Some("true" | "1") => Ok(true),
             Some("false" | "0") => Ok(false),
-            Some(_) => Err(Error::invalid(format!("/{name}"), format!("`{name}` is `true` or `false`"))),
+            Some(_) => Err(Error::invalid(format!("/{name}"), format!("`{name}` must be `true` or `false`."))),
         }
     }
 
+    pub fn read_options(&self) -> Result<ReadOptions, Error> {
+        let pace_ms = self.all("pace_ms").last().unwrap_or("0").parse().ok().filter(|&ms| ms <= MAX_PACE_MS);
+        let pace_ms = pace_ms.ok_or_else(|| {
+            Error::invalid("/pace_ms", format!("`pace_ms` must be a whole number from 0 to {MAX_PACE_MS}."))
+        })?;
+        Ok(ReadOptions {
+            live: self.flag("live", true)?,
+            merge: self.flag("merge", false)?,
+            retries: self.flag("retries", false)?,
+            pace: Duration::from_millis(pace_ms),
+            named: false,
+        })
+    }
+
     pub fn cursors(&self, max_streams: usize) -> Result<Vec<Cursor>, Error> {
-        let malformed = || Error::invalid("/cursor", "The request needs `cursor=<id>:<seq>[:<epoch>]`");
+        let malformed = || Error::invalid("/cursor", "The request needs `cursor=<id>:<seq>[:<epoch>]`.");
         let mut cursors = Vec::<Cursor>::new();
         for text in self.all("cursor") {
             let (id, position) = text.split_once(':').unwrap_or((text, "0"));
@@ -57,16 +73,20 @@ impl Query {
                 return Err(Error::too_large("The number of cursors", "max_streams", max_streams));
             }
             if cursors.iter().any(|cursor| cursor.id == id) {
-                return Err(Error::invalid("/cursor", format!("{id} has two cursors")));
+                return Err(Error::invalid("/cursor", format!("The stream {id} has two cursors.")));
             }
-            cursors.push(Cursor::parse(id, position).ok_or_else(malformed)?);
+            let mut cursor = Cursor::start(id.into());
+            cursor.move_to(position).ok_or_else(malformed)?;
+            cursor.passive = self.all("passive").any(|passive| passive == id);
+            cursors.push(cursor);
         }
         if cursors.is_empty() { Err(malformed()) } else { Ok(cursors) }
     }
 
     /// The bound agents as (channel, agent). One without a channel is on all channels that the request reads.
     pub fn agents(&self, cursors: &[Cursor]) -> Result<Vec<(String, String)>, Error> {
-        let channels = || cursors.iter().map(|cursor| &cursor.id).filter(|id| Kind::of(id) == Kind::Channel);
+        let channels =
+            || cursors.iter().map(|cursor| &cursor.id).filter(|id| StreamKind::of(id) == StreamKind::Channel);
         let mut agents = Vec::new();
         for text in self.all("agent") {
             let (named, agent) = text.split_once(':').map_or((None, text), |(channel, agent)| (Some(channel), agent));
@@ -84,8 +104,8 @@ impl Query {
 /// Moves the cursor to where a browser's `EventSource` says that it is.
 pub fn resume(cursor: &mut Cursor, headers: &HeaderMap) -> Result<(), Error> {
     if let Some(position) = headers.get("last-event-id").filter(|value| !value.is_empty()) {
-        let resumed = position.to_str().ok().and_then(|position| Cursor::parse(&cursor.id, position));
-        *cursor = resumed.ok_or_else(|| Error::invalid("", "`Last-Event-ID` is `<seq>[:<epoch>]`"))?;
+        let moved = position.to_str().ok().and_then(|position| cursor.move_to(position));
+        moved.ok_or_else(|| Error::invalid("", "`Last-Event-ID` must be `<seq>[:<epoch>]`."))?;
     }
     Ok(())
 }

@@ -1,13 +1,14 @@
 //! Server-sent events as bytes. Stored messages are copied, not parsed: their place in the log is spliced in front.
 
+use std::borrow::Cow;
 use std::io::Write;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::merge::merge_run;
-use crate::Error;
 use crate::frames::encode;
+use crate::json::push_member;
 use crate::store::Page;
 use crate::wire::SyncEvent;
 
@@ -21,12 +22,20 @@ pub struct Style {
 }
 
 pub fn control(name: &str, data: &impl Serialize) -> Vec<u8> {
-    [b"event: ", name.as_bytes(), b"\ndata: ", &encode(data), b"\n\n"].concat()
+    named_event(name, &encode(data))
+}
+
+fn named_event(name: &str, data: &[u8]) -> Vec<u8> {
+    [b"event: ", name.as_bytes(), b"\ndata: ", data, b"\n\n"].concat()
 }
 
 /// A `sync` has an id too, so that an `EventSource` which drops straight after one resumes in the right history.
-pub fn sync(sync: &SyncEvent, style: Style) -> Vec<u8> {
-    let mut event = control("sync", sync);
+pub fn sync(sync: &SyncEvent, states: Option<&[(u64, Bytes)]>, style: Style) -> Vec<u8> {
+    let mut data = encode(sync).into();
+    if let Some(states) = states {
+        push_member(&mut data, "snapshot", &snapshot(states));
+    }
+    let mut event = named_event("sync", &data);
     if style.ids {
         event.pop();
         let _ = write!(event, "id: {}:{}\n\n", sync.from - 1, sync.epoch);
@@ -36,7 +45,7 @@ pub fn sync(sync: &SyncEvent, style: Style) -> Vec<u8> {
 
 pub fn messages(page: &Page, clip_id: Option<&str>, style: Style) -> Vec<u8> {
     let overhead = 80 + clip_id.map_or(0, str::len);
-    let mut events = Vec::with_capacity(page.messages.first().map_or(0, |message| message.len() + overhead));
+    let mut events = Vec::with_capacity(page.messages.iter().map(|message| message.len() + overhead).sum());
     let (mut seq, mut rest) = (page.from, &page.messages[..]);
     let mut digits = itoa::Buffer::new();
     while let Some(first) = rest.first() {
@@ -59,14 +68,18 @@ pub fn messages(page: &Page, clip_id: Option<&str>, style: Style) -> Vec<u8> {
     events
 }
 
-/// A stored message as a reader gets it.
-pub fn numbered(seq: u64, message: &[u8]) -> Result<Value, Error> {
-    let mut message: Value = serde_json::from_slice(message).map_err(Error::storage)?;
-    message["seq"] = seq.into();
-    Ok(message)
+/// A JSON array of the states, each with its `seq`.
+fn snapshot(states: &[(u64, Bytes)]) -> Vec<u8> {
+    let mut array = vec![b'['];
+    for (index, (seq, message)) in states.iter().enumerate() {
+        let _ = write!(array, "{}{{\"seq\":{seq},", if index == 0 { "" } else { "," });
+        array.extend_from_slice(&message[1..]);
+    }
+    array.push(b']');
+    array
 }
 
-fn payload_type(envelope: &[u8]) -> &str {
+fn payload_type(envelope: &[u8]) -> Cow<'_, str> {
     #[derive(Deserialize)]
     struct Envelope<'a> {
         #[serde(borrow)]
@@ -74,7 +87,8 @@ fn payload_type(envelope: &[u8]) -> &str {
     }
     #[derive(Deserialize)]
     struct Payload<'a> {
-        r#type: &'a str,
+        #[serde(borrow)]
+        r#type: Cow<'a, str>,
     }
-    serde_json::from_slice::<Envelope<'_>>(envelope).map_or("message", |envelope| envelope.payload.r#type)
+    serde_json::from_slice::<Envelope<'_>>(envelope).map_or("message".into(), |envelope| envelope.payload.r#type)
 }

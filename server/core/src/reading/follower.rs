@@ -4,73 +4,105 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_stream::try_stream;
+use bytes::Bytes;
 use futures_util::Stream;
-use serde_json::Value;
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep_until};
 
+use super::cursor::{Cursor, ReadOptions};
 use super::events::{self, Style};
-use super::{Cursor, Kind};
-use crate::auth::Caller;
-use crate::server::Node;
-use crate::store::{Lease, Log, Page, Watch};
-use crate::upkeep::Holder;
+use super::loader::{Loader, memory_for};
+use super::merge::is_text;
+use crate::auth::{Caller, not_granted};
+use crate::error::Error;
+use crate::ids::StreamKind;
+use crate::leases::{LeaseGuard, Leases};
+use crate::memory::{Memory, Reservation};
+use crate::store::{End, Lease, Log, Page, Store, StoreError, StoreFault, Watch};
 use crate::wire::{GoneEvent, SyncEvent};
-use crate::{Error, channels, clips};
 
 /// The epoch of a session or channel that has no log yet. A reader that has seen it is owed every message from 1.
 const NO_LOG: &str = "0";
-const PAGE_BYTES: usize = 256 << 10;
+/// Text that has grown to this size is a backlog, and does not wait for the reader's pace.
+const MAX_PACED_BYTES: usize = 64 << 10;
 
-/// Events to send, and the stream's last `seq` after them. A stream that is gone has none.
-pub struct Part {
+/// What the followers of one connection share.
+pub struct Connection {
+    pub store: Arc<dyn Store>,
+    pub loader: Loader,
+    pub leases: Leases,
+    pub memory: Memory,
+    pub caller: Caller,
+    pub options: ReadOptions,
+    pub style: Style,
+    pub page_bytes: usize,
+    pub heartbeat: Duration,
+}
+
+/// Events to send.
+#[derive(Default)]
+pub struct Batch {
     pub events: Vec<u8>,
+    /// The stream's last `seq` after them. A stream that is gone has none.
     pub seq: Option<u64>,
+    /// It lasts until the socket has taken the events.
+    pub _memory: Option<Reservation>,
+}
+
+impl AsRef<[u8]> for Batch {
+    fn as_ref(&self) -> &[u8] {
+        &self.events
+    }
 }
 
 pub struct Follower {
-    node: Arc<Node>,
-    caller: Caller,
+    connection: Arc<Connection>,
     cursor: Cursor,
-    kind: Kind,
-    style: Style,
-    /// Whether this connection has had a `sync` for the stream.
-    synced: bool,
-    /// The head that the last `sync` stated.
-    synced_head: u64,
+    kind: StreamKind,
+    /// The head that the last `sync` stated, once this connection has had one.
+    synced_head: Option<u64>,
     /// The newest `seq` known to be stored.
     head: u64,
     /// Nothing comes after `head`.
     ended: bool,
-    watching: Option<Holder>,
+    /// Until then, new text waits.
+    next_text_at: Instant,
+    watching: Option<LeaseGuard>,
+}
+
+/// Whether a reader with these options has nothing more to wait for.
+pub fn has_ended(log: &Log, options: ReadOptions) -> bool {
+    log.end.is_some_and(|end| end == End::Completed || !options.retries)
 }
 
 impl Follower {
-    pub fn new(node: Arc<Node>, caller: Caller, cursor: Cursor, style: Style) -> Self {
-        let kind = Kind::of(&cursor.id);
-        Self { node, caller, cursor, kind, style, synced: false, synced_head: 0, head: 0, ended: false, watching: None }
+    pub fn new(connection: Arc<Connection>, cursor: Cursor) -> Self {
+        let (kind, next_text_at) = (StreamKind::of(&cursor.id), Instant::now());
+        Self { connection, cursor, kind, synced_head: None, head: 0, ended: false, next_text_at, watching: None }
     }
 
-    pub fn follow(mut self, live: bool) -> impl Stream<Item = Result<Part, Error>> {
+    pub fn follow(mut self) -> impl Stream<Item = Result<Batch, Error>> {
         try_stream! {
-            let mut watch = if live { Some(self.node.store.watch(&self.cursor.id).await?) } else { None };
+            let Connection { store, options, heartbeat, .. } = &*self.connection;
+            let mut watch = if options.live { Some(store.watch(&self.cursor.id).await?) } else { None };
             // A read now and then makes up for an announcement that a store has lost.
-            let heartbeat = self.node.config.heartbeat();
-            let mut checks = interval_at(Instant::now() + heartbeat, heartbeat);
+            let mut checks = interval_at(Instant::now() + *heartbeat, *heartbeat);
             checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
             let mut announced: Option<Arc<Page>> = None;
             loop {
-                let part = match announced.take() {
-                    Some(page) => self.advance(&page),
+                let batch = match announced.take().and_then(|page| self.advance_if_it_fits(&page)) {
+                    Some(batch) => batch,
                     None => {
                         watch.iter_mut().for_each(Watch::skip);
-                        self.read().await?
+                        self.read_or_report_damage().await?
                     }
                 };
-                if !part.events.is_empty() {
-                    yield part;
+                if batch.events.is_empty() {
+                    drop(batch);
+                } else {
+                    yield batch;
                 }
                 match &mut watch {
-                    None if self.cursor.seq >= self.synced_head => break,
+                    None if self.cursor.seq >= self.synced_head.unwrap_or(0) => break,
                     _ if self.cursor.seq < self.head => {}
                     Some(watch) if !self.ended => announced = self.wait(watch, &mut checks).await,
                     _ => break,
@@ -93,93 +125,147 @@ impl Follower {
                     return None;
                 }
             } else if page.log.head > self.cursor.seq {
-                return (page.from == self.cursor.seq + 1).then_some(page);
+                return if page.from == self.cursor.seq + 1 { self.gather_text(page, watch).await } else { None };
             }
         }
     }
 
+    /// Holds text back until the reader wants it, and adds what follows. Any other frame ends the wait.
+    async fn gather_text(&self, first: Arc<Page>, watch: &mut Watch) -> Option<Arc<Page>> {
+        if !self.is_paced() || Instant::now() >= self.next_text_at {
+            return Some(first);
+        }
+        let mut gathered = Arc::unwrap_or_clone(first);
+        let (mut bytes, mut newest) = (0, 0);
+        loop {
+            let added = &gathered.messages[newest..];
+            bytes += added.iter().map(Bytes::len).sum::<usize>();
+            if bytes > MAX_PACED_BYTES || !added.iter().all(|message| is_text(message)) {
+                break;
+            }
+            let page = tokio::select! {
+                biased;
+                () = sleep_until(self.next_text_at) => break,
+                page = watch.changed() => page?,
+            };
+            if page.log.epoch != gathered.log.epoch || page.from != gathered.log.head + 1 {
+                return None;
+            }
+            newest = gathered.messages.len();
+            gathered.messages.extend_from_slice(&page.messages);
+            gathered.log = page.log.clone();
+        }
+        Some(Arc::new(gathered))
+    }
+
+    fn is_paced(&self) -> bool {
+        self.kind == StreamKind::Clip && !self.connection.options.pace.is_zero()
+    }
+
     fn may_read(&self, log: &Log) -> bool {
+        let caller = &self.connection.caller;
         match self.kind {
-            Kind::Clip => self.caller.owns(log),
-            Kind::Session => self.caller.owns(log) || self.caller.may_read(&self.cursor.id),
-            Kind::Channel => self.caller.may_read(&self.cursor.id),
+            StreamKind::Clip => caller.owns(log),
+            StreamKind::Session => caller.owns(log) || caller.may_read(&self.cursor.id),
+            StreamKind::Channel => caller.may_read(&self.cursor.id),
         }
     }
 
-    async fn read(&mut self) -> Result<Part, Error> {
-        if self.kind == Kind::Channel && !self.caller.may_read(&self.cursor.id) {
-            return Ok(self.gone(channels::not_granted("read", &self.cursor.id)));
+    /// Damage ends only this stream. Any other failure of the store closes the connection, and the client resumes.
+    async fn read_or_report_damage(&mut self) -> Result<Batch, Error> {
+        match self.read().await {
+            Err(cause) if StoreFault::is_damage(&cause) => Ok(self.gone(cause.into())),
+            outcome => Ok(outcome?),
         }
-        let joins_channel = self.kind == Kind::Channel && self.cursor.seq == 0 && self.cursor.epoch.is_none();
-        let max_bytes = if joins_channel { 0 } else { PAGE_BYTES };
-        let page = self.node.store.read(&self.cursor.id, self.cursor.seq, max_bytes).await?;
-        let Some(page) = page.filter(|page| self.may_read(&page.log)) else { return Ok(self.missing()) };
-        let Page { log, from, .. } = &page;
-        let saw_no_log = self.cursor.seq == 0 && self.cursor.may_be_in(NO_LOG);
-        let continues = (saw_no_log || self.cursor.may_be_in(&log.epoch))
-            && *from == self.cursor.seq + 1
-            && self.cursor.seq <= log.head;
-        if self.kind == Kind::Channel && (joins_channel || !continues) {
+    }
+
+    async fn read(&mut self) -> Result<Batch, StoreError> {
+        let Connection { loader, memory, caller, page_bytes, .. } = &*self.connection;
+        let is_channel = self.kind == StreamKind::Channel;
+        if is_channel && !caller.may_read(&self.cursor.id) {
+            return Ok(self.gone(not_granted("read", &self.cursor.id)));
+        }
+        if is_channel && self.cursor.seq == 0 && self.cursor.epoch.is_none() {
             return self.snapshot().await;
         }
+        let (page, memory) = loader.page(memory, &self.cursor.id, self.cursor.seq, *page_bytes).await?;
+        let Some(page) = page.filter(|page| self.may_read(&page.log)) else { return Ok(self.missing()) };
+        let Page { log, from, .. } = &page;
+        let same_history = self.cursor.may_be_in(&log.epoch);
+        let saw_no_log = self.cursor.seq == 0 && self.cursor.may_be_in(NO_LOG);
+        let continues = (saw_no_log || same_history) && *from == self.cursor.seq + 1 && self.cursor.seq <= log.head;
+        if continues && same_history && self.synced_head.is_some() {
+            return Ok(self.advance(&page, memory));
+        }
+        if is_channel && !continues {
+            // Waiting for more memory while holding this could wait for ever.
+            drop((page, memory));
+            return self.snapshot().await;
+        }
+        self.watch_clip(log).await;
         if !continues {
-            self.watch_clip(log).await?;
             return Ok(self.sync(&log.epoch, 0, log.head, None));
         }
-        if self.synced && self.cursor.may_be_in(&log.epoch) {
-            return Ok(self.advance(&page));
-        }
-        self.watch_clip(log).await?;
-        let mut part = self.sync(&log.epoch, self.cursor.seq, log.head, None);
-        let next = self.advance(&page);
-        part.events.extend(next.events);
-        Ok(Part { seq: next.seq, ..part })
+        let sync = self.sync(&log.epoch, self.cursor.seq, log.head, None);
+        let mut batch = self.advance(&page, memory);
+        batch.events.splice(..0, sync.events);
+        Ok(batch)
     }
 
     /// Keeps a clip with `cancel_if_unwatched_ms` alive.
-    async fn watch_clip(&mut self, log: &Log) -> Result<(), Error> {
-        if let Some(ms) = log.header.cancel_if_unwatched_ms.filter(|_| log.end.is_none()) {
+    async fn watch_clip(&mut self, log: &Log) {
+        if let Some(ms) = log.header.cancel_if_unwatched_ms.filter(|_| log.end.is_none() && !self.cursor.passive) {
             let lease = Lease::Reader { clip: self.cursor.id.clone(), attempt: log.header.attempt };
-            self.watching = Some(Holder::new(&self.node, lease, Duration::from_millis(ms)).await?);
+            self.watching = Some(self.connection.leases.hold_when_possible(lease, Duration::from_millis(ms)).await);
         }
-        Ok(())
     }
 
-    async fn snapshot(&mut self) -> Result<Part, Error> {
-        let Some((log, states)) = self.node.store.snapshot(&self.cursor.id).await? else { return Ok(self.missing()) };
-        let states = states.iter().map(|(seq, message)| events::numbered(*seq, message)).collect::<Result<_, _>>()?;
-        Ok(self.sync(&log.epoch, log.head, log.head, Some(states)))
+    async fn snapshot(&mut self) -> Result<Batch, StoreError> {
+        let (snapshot, memory) = self.connection.loader.snapshot(&self.connection.memory, &self.cursor.id).await?;
+        let Some((log, states)) = snapshot else { return Ok(self.missing()) };
+        Ok(Batch { _memory: Some(memory), ..self.sync(&log.epoch, log.head, log.head, Some(&states)) })
     }
 
-    fn missing(&mut self) -> Part {
+    fn missing(&mut self) -> Batch {
         match self.kind {
-            Kind::Clip => self.gone(clips::not_found()),
-            _ if self.synced && self.cursor.may_be_in(NO_LOG) => Part { events: Vec::new(), seq: Some(0) },
-            kind => self.sync(&NO_LOG.into(), 0, 0, (kind == Kind::Channel).then(Vec::new)),
+            StreamKind::Clip => self.gone(Error::clip_not_found()),
+            _ if self.synced_head.is_some() && self.cursor.may_be_in(NO_LOG) => Batch::default(),
+            kind => self.sync(&NO_LOG.into(), 0, 0, (kind == StreamKind::Channel).then_some(&[])),
         }
     }
 
-    fn gone(&mut self, error: Error) -> Part {
-        (self.head, self.ended) = (0, true);
-        Part {
-            events: events::control("gone", &GoneEvent { stream: self.cursor.id.clone(), error: error.0 }),
-            seq: None,
-        }
+    fn gone(&mut self, error: Error) -> Batch {
+        (self.synced_head, self.head, self.ended) = (None, 0, true);
+        let gone = GoneEvent { stream: self.cursor.id.clone(), error: error.0, user: self.user() };
+        Batch { events: events::control("gone", &gone), ..Batch::default() }
     }
 
     /// Puts the cursor at `seq` of this history, and tells the reader.
-    fn sync(&mut self, epoch: &Arc<str>, seq: u64, head: u64, snapshot: Option<Vec<Value>>) -> Part {
+    fn sync(&mut self, epoch: &Arc<str>, seq: u64, head: u64, states: Option<&[(u64, Bytes)]>) -> Batch {
         (self.cursor.seq, self.cursor.epoch) = (seq, Some(epoch.clone()));
-        (self.synced, self.synced_head, self.head, self.ended) = (true, head, head, false);
-        let (stream, user) = (self.cursor.id.clone(), self.caller.user());
-        let sync = SyncEvent { stream, epoch: epoch.to_string(), from: seq + 1, head, user, snapshot };
-        Part { events: events::sync(&sync, self.style), seq: Some(seq) }
+        (self.synced_head, self.head, self.ended) = (Some(head), head, false);
+        let (stream, user) = (self.cursor.id.clone(), self.user());
+        let sync = SyncEvent { stream, epoch: epoch.to_string(), from: seq + 1, head, user, snapshot: None };
+        Batch { events: events::sync(&sync, states, self.connection.style), seq: Some(seq), _memory: None }
     }
 
-    fn advance(&mut self, page: &Page) -> Part {
+    fn advance_if_it_fits(&mut self, page: &Page) -> Option<Batch> {
+        let memory = self.connection.memory.try_reserve(memory_for(page.messages.iter())).ok()?;
+        Some(self.advance(page, memory))
+    }
+
+    fn advance(&mut self, page: &Page, memory: Reservation) -> Batch {
+        let Connection { options, style, .. } = *self.connection;
         self.cursor.seq += page.messages.len() as u64;
-        (self.head, self.ended) = (page.log.head, page.log.end.is_some());
-        let clip_id = (self.kind == Kind::Clip).then_some(self.cursor.id.as_str());
-        Part { events: events::messages(page, clip_id, self.style), seq: Some(self.cursor.seq) }
+        (self.head, self.ended) = (page.log.head, has_ended(&page.log, options));
+        if self.is_paced() && page.messages.iter().any(|message| is_text(message)) {
+            self.next_text_at = Instant::now() + options.pace;
+        }
+        let clip_id = (self.kind == StreamKind::Clip).then_some(self.cursor.id.as_str());
+        Batch { events: events::messages(page, clip_id, style), seq: Some(self.cursor.seq), _memory: Some(memory) }
+    }
+
+    fn user(&self) -> Option<String> {
+        self.connection.caller.user().map(Into::into)
     }
 }

@@ -23,7 +23,9 @@ pub fn merge_run(messages: &[Bytes], max_bytes: usize) -> Option<(Bytes, usize)>
     if messages.len() < 2 {
         return None;
     }
-    let mut texts = messages.iter().map_while(|message| text_frame(message, max_bytes));
+    // A frame that is nearly full gains nothing, and is not worth parsing.
+    let small = messages.iter().take_while(|message| message.len() <= max_bytes.max(1024));
+    let mut texts = small.map_while(|message| text_frame(message));
     let first = texts.next()?;
     let mut bytes = BASE64.decode_to_vec(first.chunk).ok()?;
     let (mut span, mut timestamp) = (1, first.timestamp);
@@ -41,11 +43,12 @@ pub fn merge_run(messages: &[Bytes], max_bytes: usize) -> Option<(Bytes, usize)>
     })
 }
 
-fn text_frame(message: &[u8], max_bytes: usize) -> Option<TextFrame<'_>> {
-    // A frame that is nearly full gains nothing, and is not worth parsing.
-    if message.len() > max_bytes.max(1024) {
-        return None;
-    }
+/// Whether a stored frame is plain text or reasoning.
+pub fn is_text(message: &[u8]) -> bool {
+    text_frame(message).is_some()
+}
+
+fn text_frame(message: &[u8]) -> Option<TextFrame<'_>> {
     let frame: TextFrame<'_> = serde_json::from_slice(message).ok()?;
     (frame.r#type == "streaming" && matches!(frame.kind, None | Some(ChunkKind::Reasoning))).then_some(frame)
 }

@@ -1,143 +1,121 @@
 //! One response that carries any number of streams.
 
+mod cursor;
 mod events;
 mod follower;
+mod loader;
 mod merge;
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 
 use async_stream::stream;
-use axum::body::Body;
-use axum::response::{IntoResponse, Response};
-use futures_util::future::try_join_all;
+use bytes::Bytes;
+use futures_util::future::join_all;
 use futures_util::stream::select_all;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
+use tokio_util::sync::CancellationToken;
 
-use crate::Error;
+pub use self::cursor::{Cursor, ReadOptions, ReadRequest};
+use self::events::Style;
+use self::follower::{Connection, Follower, has_ended};
+use self::loader::Loader;
 use crate::auth::Caller;
 use crate::clock::now_ms;
-use crate::server::Node;
-use crate::store::Lease;
-use crate::upkeep::Holder;
+use crate::config::Config;
+use crate::error::Error;
+use crate::leases::Leases;
+use crate::memory::Memory;
+use crate::store::{Lease, Store};
 use crate::wire::PingEvent;
-use events::Style;
-pub use events::numbered;
-use follower::Follower;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Clip,
-    Session,
-    Channel,
+/// What an open connection holds with nothing to send, and what each of its cursors and agents adds.
+const CONNECTION_BYTES: usize = 32 << 10;
+const CURSOR_BYTES: usize = 2 << 10;
+/// How much a stream reads at once. Many streams on one connection read less each.
+const PAGE_BYTES: usize = 256 << 10;
+const CONNECTION_PAGE_BYTES: usize = 1 << 20;
+
+pub struct Readers {
+    config: Arc<Config>,
+    store: Arc<dyn Store>,
+    loader: Loader,
+    leases: Leases,
+    closing: CancellationToken,
 }
 
-impl Kind {
-    pub fn of(id: &str) -> Self {
-        match id {
-            _ if id.starts_with("chn_") => Self::Channel,
-            _ if id.starts_with("pc-") => Self::Session,
-            _ => Self::Clip,
+impl Readers {
+    pub fn new(config: Arc<Config>, store: Arc<dyn Store>, leases: Leases, closing: CancellationToken) -> Self {
+        Self { config, loader: Loader::new(store.clone()), store, leases, closing }
+    }
+
+    /// Whether the reader has all of a finished clip. If the store cannot say, the stream will tell why.
+    pub async fn is_at_end(&self, caller: &Caller, cursor: &Cursor, options: ReadOptions) -> bool {
+        if cursor.seq == 0 {
+            return false;
         }
+        let Ok(Some(log)) = self.store.log(&cursor.id).await else { return false };
+        has_ended(&log, options) && caller.owns(&log) && log.head == cursor.seq && cursor.may_be_in(&log.epoch)
+    }
+
+    /// The body of the response. The connection pulls it, so nothing is queued for a reader that has paused.
+    pub async fn open(
+        &self,
+        caller: Caller,
+        memory: Memory,
+        ReadRequest { cursors, agents, options }: ReadRequest,
+    ) -> Result<impl Stream<Item = Bytes> + use<>, Error> {
+        let reservation = memory.try_reserve(CONNECTION_BYTES + CURSOR_BYTES * (cursors.len() + agents.len()))?;
+        let heartbeat = self.config.heartbeat();
+        let agents = agents.into_iter().filter(|(channel, _)| caller.may_write(channel));
+        let leases = agents.map(|(channel, agent)| Lease::Agent { channel, agent });
+        let presence = join_all(leases.map(|lease| self.leases.hold_when_possible(lease, 2 * heartbeat))).await;
+
+        let (token_expiry, closing) = (sleep(caller.time_left()), self.closing.child_token().cancelled_owned());
+        let merge_bytes = options.merge.then_some(self.config.frame_bytes);
+        let connection = Arc::new(Connection {
+            store: self.store.clone(),
+            loader: self.loader.clone(),
+            leases: self.leases.clone(),
+            style: Style { ids: cursors.len() == 1, named: options.named, merge_bytes },
+            page_bytes: PAGE_BYTES.min(CONNECTION_PAGE_BYTES.div_ceil(cursors.len())),
+            memory,
+            caller,
+            options,
+            heartbeat,
+        });
+        let ids: Vec<_> = cursors.iter().map(|cursor| cursor.id.clone()).collect();
+        let mut batches = select_all(cursors.into_iter().enumerate().map(|(index, cursor)| {
+            Follower::new(connection.clone(), cursor).follow().map_ok(move |batch| (index, batch)).boxed()
+        }));
+
+        Ok(stream! {
+            let _held = (presence, reservation);
+            let mut sent = vec![None; ids.len()];
+            let mut pings = interval_at(Instant::now() + heartbeat, heartbeat);
+            pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            let (mut token_expiry, mut closing) = (pin!(token_expiry), pin!(closing));
+            loop {
+                yield tokio::select! {
+                    biased;
+                    () = &mut token_expiry => break,
+                    _ = pings.tick() => ping(&ids, &sent),
+                    batch = batches.next() => {
+                        // After a storage error the client sees a drop, and resumes.
+                        let Some(Ok((index, batch))) = batch else { break };
+                        sent[index] = batch.seq;
+                        Bytes::from_owner(batch)
+                    }
+                    () = &mut closing => break,
+                };
+            }
+        })
     }
 }
 
-/// The last message that a reader has.
-pub struct Cursor {
-    pub id: String,
-    seq: u64,
-    epoch: Option<Arc<str>>,
-}
-
-impl Cursor {
-    pub fn start(id: String) -> Self {
-        Self { id, seq: 0, epoch: None }
-    }
-
-    /// `position` is `<seq>[:<epoch>]`.
-    pub fn parse(id: &str, position: &str) -> Option<Self> {
-        let (seq, epoch) = position.split_once(':').unwrap_or((position, ""));
-        let epoch = (!epoch.is_empty()).then(|| epoch.into());
-        Some(Self { id: id.into(), seq: seq.parse::<u64>().ok()?.min(1 << 53), epoch })
-    }
-
-    fn may_be_in(&self, epoch: &str) -> bool {
-        self.epoch.as_deref().is_none_or(|own| own == epoch)
-    }
-}
-
-pub struct Reading {
-    pub cursors: Vec<Cursor>,
-    /// (channel, agent)
-    pub agents: Vec<(String, String)>,
-    pub live: bool,
-    pub merge: bool,
-    /// Names each event after its envelope's `payload.type`.
-    pub named: bool,
-}
-
-impl Reading {
-    pub fn live(cursor: Cursor) -> Self {
-        Self { cursors: vec![cursor], agents: Vec::new(), live: true, merge: false, named: false }
-    }
-}
-
-/// Whether the reader has all of a finished clip.
-pub async fn is_at_end(node: &Node, caller: &Caller, cursor: &Cursor) -> Result<bool, Error> {
-    if cursor.seq == 0 {
-        return Ok(false);
-    }
-    let log = node.store.log(&cursor.id).await?.filter(|log| log.end.is_some() && caller.owns(log));
-    Ok(log.is_some_and(|log| log.head == cursor.seq && cursor.may_be_in(&log.epoch)))
-}
-
-pub async fn respond(node: Arc<Node>, caller: Caller, reading: Reading) -> Result<Response, Error> {
-    let heartbeat = node.config.heartbeat();
-    let agents = reading.agents.into_iter().filter(|(channel, _)| caller.may_write(channel));
-    let presence = agents.map(|(channel, agent)| Holder::new(&node, Lease::Agent { channel, agent }, 2 * heartbeat));
-    let presence = try_join_all(presence).await?;
-
-    let merge_bytes = reading.merge.then_some(node.config.frame_bytes);
-    let style = Style { ids: reading.cursors.len() == 1, named: reading.named, merge_bytes };
-    let ids: Vec<_> = reading.cursors.iter().map(|cursor| cursor.id.clone()).collect();
-    let mut parts = select_all(reading.cursors.into_iter().enumerate().map(|(index, cursor)| {
-        let follower = Follower::new(node.clone(), caller.clone(), cursor, style);
-        follower.follow(reading.live).map_ok(move |part| (index, part)).boxed()
-    }));
-
-    // The connection pulls, so nothing is read or queued for a reader that has paused.
-    let body = stream! {
-        let _presence = presence;
-        let mut sent = vec![None; ids.len()];
-        let mut pings = interval_at(Instant::now() + heartbeat, heartbeat);
-        pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (mut expiry, mut closing) = (pin!(sleep(caller.time_left())), pin!(node.closing.child_token().cancelled_owned()));
-        loop {
-            let events = tokio::select! {
-                biased;
-                () = &mut expiry => break,
-                _ = pings.tick() => {
-                    let heads = ids.iter().zip(&sent).filter_map(|(id, seq)| Some((id.clone(), (*seq)?)));
-                    events::control("ping", &PingEvent { time: now_ms(), heads: BTreeMap::from_iter(heads) })
-                }
-                part = parts.next() => {
-                    // After a storage error the client sees a drop, and resumes.
-                    let Some(Ok((index, part))) = part else { break };
-                    sent[index] = part.seq;
-                    part.events
-                }
-                () = &mut closing => break,
-            };
-            yield Ok::<_, Infallible>(events);
-        }
-    };
-    let headers = [
-        ("content-type", "text/event-stream"),
-        ("cache-control", "no-cache, no-transform"),
-        ("x-accel-buffering", "no"),
-    ];
-    Ok((headers, Body::from_stream(body)).into_response())
+fn ping(ids: &[String], sent: &[Option<u64>]) -> Bytes {
+    let heads = ids.iter().zip(sent).filter_map(|(id, seq)| Some((id.clone(), (*seq)?)));
+    events::control("ping", &PingEvent { time: now_ms(), heads: BTreeMap::from_iter(heads) }).into()
 }

@@ -12,10 +12,9 @@ use tokio::fs;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep};
 
-use super::Checked;
-use crate::Error;
+use super::publish::{CheckedEnvelope, Sessions};
 use crate::auth::Caller;
-use crate::server::Node;
+use crate::error::Error;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A file that has looked the same for this long is not half written, and has not changed within one tick of the file
@@ -33,38 +32,108 @@ struct File {
 }
 
 /// How long a file has looked as it does.
-struct Sighting {
+struct SeenFile {
     file: File,
     since: Instant,
     retry_at: Instant,
     done: bool,
 }
 
-pub async fn watch_folder(node: Arc<Node>, folder: PathBuf) {
-    let mut seen = HashMap::<String, Sighting>::new();
-    loop {
-        let path = folder.clone();
-        let files = tokio::task::spawn_blocking(move || list(&path)).await.unwrap_or_else(|cause| Err(cause.into()));
-        let files = files.unwrap_or_else(|cause| {
-            tracing::warn!(folder = %folder.display(), %cause, "cannot list the sessions folder");
-            Vec::new()
-        });
-        // Sessions go side by side; the files of one go oldest first.
-        let mut sessions = HashMap::<String, Vec<Sighting>>::new();
-        for file in files {
-            let known = seen.remove(&file.name).filter(|sighting| sighting.file == file);
-            let id = file.name.split('.').next().unwrap_or_default().to_owned();
-            sessions.entry(id).or_default().push(known.unwrap_or(Sighting {
-                file,
-                since: Instant::now(),
-                retry_at: Instant::now(),
-                done: false,
-            }));
+pub struct SessionsFolder {
+    sessions: Arc<Sessions>,
+    folder: PathBuf,
+}
+
+impl SessionsFolder {
+    pub fn open(sessions: Arc<Sessions>, folder: PathBuf) -> Result<Self, String> {
+        std::fs::create_dir_all(&folder).map_err(|cause| format!("cannot use {}: {cause}", folder.display()))?;
+        Ok(Self { sessions, folder })
+    }
+
+    pub async fn watch(self) {
+        let mut seen = HashMap::<String, SeenFile>::new();
+        loop {
+            let path = self.folder.clone();
+            let files =
+                tokio::task::spawn_blocking(move || list(&path)).await.unwrap_or_else(|cause| Err(cause.into()));
+            let files = files.unwrap_or_else(|cause| {
+                tracing::warn!(folder = %self.folder.display(), %cause, "cannot list the sessions folder");
+                Vec::new()
+            });
+            // Sessions go side by side; the files of one go oldest first.
+            let mut sessions = HashMap::<String, Vec<SeenFile>>::new();
+            for file in files {
+                let known = seen.remove(&file.name).filter(|seen_file| seen_file.file == file);
+                let id = file.name.split('.').next().unwrap_or_default().to_owned();
+                sessions.entry(id).or_default().push(known.unwrap_or(SeenFile {
+                    file,
+                    since: Instant::now(),
+                    retry_at: Instant::now(),
+                    done: false,
+                }));
+            }
+            let work = stream::iter(sessions).map(|(id, seen_files)| self.take_session(id, seen_files));
+            let seen_files = work.buffer_unordered(16).concat().await;
+            seen = seen_files.into_iter().map(|seen_file| (seen_file.file.name.clone(), seen_file)).collect();
+            sleep(POLL_INTERVAL).await;
         }
-        let work = stream::iter(sessions).map(|(id, sightings)| take_session(&node, &folder, id, sightings));
-        let sightings = work.buffer_unordered(16).concat().await;
-        seen = sightings.into_iter().map(|sighting| (sighting.file.name.clone(), sighting)).collect();
-        sleep(POLL_INTERVAL).await;
+    }
+
+    async fn take_session(&self, id: String, mut seen_files: Vec<SeenFile>) -> Vec<SeenFile> {
+        for seen_file in
+            seen_files.iter_mut().filter(|seen_file| !seen_file.done && seen_file.retry_at <= Instant::now())
+        {
+            let (name, settled) = (&seen_file.file.name, seen_file.since.elapsed() > SETTLED);
+            let path = self.folder.join(name);
+            // A lone writer's file stays, since removing it could remove the next content. It must not revive the session.
+            let overwritten = name.len() == id.len() + ".json".len();
+            if overwritten && seen_file.file.modified.elapsed().is_ok_and(|age| age > self.sessions.config.retention())
+            {
+                seen_file.done = true;
+                continue;
+            }
+            let outcome = match self.read(&path).await.map(|body| self.check(body, &id)) {
+                Ok(Ok(envelope)) => match self.sessions.publish(&Caller::Trusted, envelope).await {
+                    Ok(_) if overwritten => Ok(()),
+                    Ok(_) => fs::remove_file(&path).await,
+                    // The store is down. The next poll tries again, in the same order.
+                    Err(_) => break,
+                },
+                Ok(Err(reason)) if settled => set_aside(&self.folder, &seen_file.file, &reason).await,
+                Ok(Err(_)) => Ok(()),
+                Err(cause) => Err(cause),
+            };
+            match outcome {
+                Ok(()) => seen_file.done = settled && overwritten,
+                // Another node has taken the file.
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                Err(cause) => {
+                    tracing::warn!(file = name, %cause, "cannot take a file from the sessions folder");
+                    seen_file.retry_at = Instant::now() + RETRY_INTERVAL;
+                }
+            }
+        }
+        seen_files
+    }
+
+    /// Stops one byte past the limit.
+    async fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut body = Vec::new();
+        fs::File::open(path).await?.take(self.sessions.config.envelope_bytes as u64 + 1).read_to_end(&mut body).await?;
+        Ok(body)
+    }
+
+    fn check(&self, body: Vec<u8>, id: &str) -> Result<CheckedEnvelope, String> {
+        if body.len() > self.sessions.config.envelope_bytes {
+            return Err(Error::too_large("The envelope", "envelope_bytes", self.sessions.config.envelope_bytes)
+                .0
+                .message);
+        }
+        let envelope = self.sessions.check(body).map_err(|error| error.0.message)?;
+        if envelope.id != id {
+            return Err(format!("The file's name must begin with its `paperclip_id`, {}, and a dot.", envelope.id));
+        }
+        Ok(envelope)
     }
 }
 
@@ -80,58 +149,6 @@ fn list(folder: &Path) -> io::Result<Vec<File>> {
     let mut files: Vec<_> = std::fs::read_dir(folder)?.flatten().filter_map(describe).collect();
     files.sort();
     Ok(files)
-}
-
-async fn take_session(node: &Node, folder: &Path, id: String, mut sightings: Vec<Sighting>) -> Vec<Sighting> {
-    for sighting in sightings.iter_mut().filter(|sighting| !sighting.done && sighting.retry_at <= Instant::now()) {
-        let (name, settled) = (&sighting.file.name, sighting.since.elapsed() > SETTLED);
-        let path = folder.join(name);
-        // A lone writer's file stays, since removing it could remove the next content. It must not revive the session.
-        let overwritten = name.len() == id.len() + ".json".len();
-        if overwritten && sighting.file.modified.elapsed().is_ok_and(|age| age > node.config.retention()) {
-            sighting.done = true;
-            continue;
-        }
-        let outcome = match read(node, &path).await.map(|body| check(node, &body, &id)) {
-            Ok(Ok(envelope)) => match envelope.publish(node, &Caller::Trusted).await {
-                Ok(_) if overwritten => Ok(()),
-                Ok(_) => fs::remove_file(&path).await,
-                // The store is down. The next poll tries again, in the same order.
-                Err(_) => break,
-            },
-            Ok(Err(reason)) if settled => set_aside(folder, &sighting.file, &reason).await,
-            Ok(Err(_)) => Ok(()),
-            Err(cause) => Err(cause),
-        };
-        match outcome {
-            Ok(()) => sighting.done = settled && overwritten,
-            // Another node has taken the file.
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-            Err(cause) => {
-                tracing::warn!(file = name, %cause, "cannot take a file from the sessions folder");
-                sighting.retry_at = Instant::now() + RETRY_INTERVAL;
-            }
-        }
-    }
-    sightings
-}
-
-/// Stops one byte past the limit.
-async fn read(node: &Node, path: &Path) -> io::Result<Vec<u8>> {
-    let mut body = Vec::new();
-    fs::File::open(path).await?.take(node.config.envelope_bytes as u64 + 1).read_to_end(&mut body).await?;
-    Ok(body)
-}
-
-fn check(node: &Node, body: &[u8], id: &str) -> Result<Checked, String> {
-    if body.len() > node.config.envelope_bytes {
-        return Err(Error::too_large("The envelope", "envelope_bytes", node.config.envelope_bytes).0.message);
-    }
-    let envelope = Checked::parse(&node.config, body).map_err(|error| error.0.message)?;
-    if envelope.id != id {
-        return Err(format!("The file's name must begin with its `paperclip_id`, {}, and a dot", envelope.id));
-    }
-    Ok(envelope)
 }
 
 async fn set_aside(folder: &Path, file: &File, reason: &str) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
-use super::Page;
+use super::log::Page;
 
 /// A reader further behind than this many changes goes back to the store.
 const BACKLOG: usize = 16;

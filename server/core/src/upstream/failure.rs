@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::answer::Part;
-use crate::validation::from_json_lossy;
+use crate::json::from_json_lossy;
 use crate::{Error, ErrorCode};
 
 pub const MAX_MESSAGE_BYTES: usize = 2000;

@@ -14,7 +14,7 @@ use super::answer::{self, Decoder, Part};
 use super::endpoint::{Endpoint, KeyHeader};
 use super::failure::Failure;
 use super::fragment::{Fragment, Joiner};
-use crate::validation::from_json_lossy;
+use crate::json::from_json_lossy;
 use crate::{Error, ErrorCode, Handler, Job, Sink};
 
 pub struct Worker(Endpoint);

@@ -120,7 +120,7 @@ impl Database {
     }
 
     pub fn append(&mut self, id: String, append: Append) -> Result<Appended> {
-        let Some((key, log)) = self.find(&id)?.filter(|(_, log)| log.epoch == append.epoch && log.end.is_none()) else {
+        let Some((key, log)) = self.find(&id)?.filter(|(_, log)| append.fits(log)) else {
             return Ok(Appended::Refused);
         };
         let from = log.head + 1;

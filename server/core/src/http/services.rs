@@ -1,0 +1,44 @@
+//! What the endpoints call, and who is calling them.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+
+use crate::auth::Caller;
+use crate::channels::Channels;
+use crate::clips::{Starter, Stopper};
+use crate::config::Config;
+use crate::error::Error;
+use crate::memory::Memory;
+use crate::reading::Readers;
+use crate::sessions::Sessions;
+use crate::uploads::Uploads;
+
+pub struct Services {
+    pub config: Arc<Config>,
+    pub memory: Memory,
+    pub starter: Arc<Starter>,
+    pub stopper: Arc<Stopper>,
+    pub uploads: Arc<Uploads>,
+    pub sessions: Arc<Sessions>,
+    pub channels: Arc<Channels>,
+    pub readers: Readers,
+}
+
+impl Services {
+    pub fn memory_of(&self, caller: &Caller) -> Memory {
+        self.memory.for_user(caller.user())
+    }
+}
+
+impl FromRequestParts<Arc<Services>> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, services: &Arc<Services>) -> Result<Self, Error> {
+        match &services.config.jwt_secret {
+            Some(secret) => Self::authenticate(&parts.headers, secret),
+            None => Ok(Self::Trusted),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The trait that every store implements.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::fault::Result;
+use super::lease::Lease;
+use super::log::{Append, Appended, Header, Log, NewLog, Page, Snapshot};
+use super::watchers::Watch;
+
+/// What a log counts for its owner besides its messages.
+pub const LOG_OVERHEAD_BYTES: u64 = 512;
+
+/// One part of an upload, as it counts for its owner. Its bytes are kept elsewhere.
+#[derive(Clone, Debug)]
+pub struct UploadPart {
+    pub owner: String,
+    pub file_id: String,
+    pub number: u32,
+    pub bytes: u64,
+}
+
+/// Each method is atomic, and nothing is returned or announced before it is stored.
+///
+/// A message is one line of JSON without its `seq`, which the store never looks into.
+///
+/// A store with no room answers `create`, `append` and `count_upload` with `StoreFault::Full`. It still does all else,
+/// and takes an append that [may use its reserve](Append::may_use_reserve).
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Begins a history under a fresh epoch, if the log's present epoch is `new.replaces`. Otherwise `None`.
+    async fn create(&self, id: &str, new: NewLog) -> Result<Option<Log>>;
+
+    async fn append(&self, id: &str, append: Append) -> Result<Appended>;
+
+    /// The log with its messages from `after + 1` on, or from `log.first` if that is later. A page stops at about
+    /// `max_bytes`, but holds at least one message if there is one. With `max_bytes` 0 it holds none.
+    async fn read(&self, id: &str, after: u64, max_bytes: usize) -> Result<Option<Page>>;
+
+    /// The log with each agent's latest state and its `seq`, trimmed or not, in the order of `seq`.
+    async fn snapshot(&self, id: &str) -> Result<Option<Snapshot>>;
+
+    /// Announces each later create, append and delete of this id, by any node. The log need not exist.
+    async fn watch(&self, id: &str) -> Result<Watch>;
+
+    async fn delete(&self, id: &str) -> Result<()>;
+
+    /// Deletes the logs with `header.expires` that were last written more than `age` ago. Open clips stay.
+    /// Uploads of that age stop counting.
+    async fn expire(&self, age: Duration) -> Result<()>;
+
+    /// Makes the lease last for `ttl` from now.
+    async fn hold(&self, lease: &Lease, ttl: Duration) -> Result<()>;
+
+    /// The leases that have run out. Each is listed, to every node, until it is held again or forgotten.
+    async fn lapsed(&self) -> Result<Vec<Lease>>;
+
+    /// Drops a lapsed lease. One that has been held again stays.
+    async fn forget(&self, lease: &Lease) -> Result<()>;
+
+    /// The size of the owner's logs and counted uploads. It may lag a few kilobytes behind each running clip. A store
+    /// that keeps this default, and the next two, has no limit on a user's bytes.
+    async fn stored_bytes(&self, _owner: &str) -> Result<u64> {
+        Ok(0)
+    }
+
+    /// Raises what this part counts for to `part.bytes`. Returns false, and changes nothing, if that would take its owner
+    /// past `limit`.
+    async fn count_upload(&self, _part: UploadPart, _limit: u64) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Stops counting all parts of an upload.
+    async fn forget_upload(&self, _owner: &str, _file_id: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// The log without messages.
+    async fn log(&self, id: &str) -> Result<Option<Log>> {
+        Ok(self.read(id, 0, 0).await?.map(|page| page.log))
+    }
+
+    /// The log, begun empty with this header if there is none.
+    async fn log_or_create(&self, id: &str, header: &Header) -> Result<Log> {
+        loop {
+            if let Some(log) = self.log(id).await? {
+                return Ok(log);
+            }
+            self.create(id, NewLog { header: header.clone(), ..NewLog::default() }).await?;
+        }
+    }
+}
