@@ -87,7 +87,7 @@ async fn run(options: Options) -> Result<(), String> {
         Some(secret) => Some(secret.into_string().map_err(|_| format!("{SECRET_VARIABLE} is not UTF-8"))?),
         None => None,
     };
-    let handler = handlers::build(&options.handlers)?;
+    let handler = handlers::build(&options.handlers, config.jwt_secret.is_some())?;
     let listener = listen(&options.host, options.port, config.jwt_secret.is_some())
         .await
         .map_err(|cause| format!("cannot listen on {}:{}: {cause}", options.host, options.port))?;

@@ -3,10 +3,13 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use crate::reader::{Index, WordId, segments};
-use crate::{Term, summary, terms};
+use crate::reader::{Index, OutOfMemory, Reader, segments};
+use crate::summary;
+use crate::terms::{self, Term};
+use crate::vocabulary::WordId;
 
 const WORDS_PER_PIECE: usize = 3;
+const ROWS_PER_PIECE: usize = 2000;
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -26,13 +29,18 @@ pub struct TrendPoint<'a> {
 }
 
 impl Analysis {
-    pub(crate) fn new(text: String, index: Index) -> Self {
+    /// Reads whatever the reader has left.
+    pub fn new(reader: Reader) -> Result<Self, OutOfMemory> {
+        let (text, index) = reader.finish()?;
         let is_term = terms::find(&index);
-        let passages = summary::choose(&text, &index, &is_term);
-        let passages: Vec<&str> = passages.iter().map(|passage| text[passage.bytes.clone()].trim_end()).collect();
+        let summary = summary::choose(&text, &index, &is_term).join(" ");
         let mut ranked: Vec<WordId> = (0..index.vocabulary.len()).collect();
-        ranked.sort_by_key(|&id| Reverse(index.vocabulary[id].count));
-        Self { summary: passages.join(" "), index, ranked, is_term }
+        ranked.sort_unstable_by_key(|&id| (Reverse(index.vocabulary.count(id)), id));
+        Ok(Self { summary, index, ranked, is_term })
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.index.memory_bytes()
     }
 
     pub fn words(&self) -> usize {
@@ -54,7 +62,7 @@ impl Analysis {
     }
 
     pub fn top_terms(&self, limit: usize) -> Vec<Term<'_>> {
-        self.term_ids().take(limit).map(|id| self.term(id, self.index.vocabulary[id].count)).collect()
+        self.term_ids().take(limit).map(|id| self.term(id, self.index.vocabulary.count(id))).collect()
     }
 
     /// The top `terms` in up to `points` stretches of equal length.
@@ -69,15 +77,20 @@ impl Analysis {
         (0..points).map(point).collect()
     }
 
-    /// Every word with its count and the number of the sentence that first has it.
-    pub fn word_index_csv(&self) -> String {
+    /// Every word with its count and the number of the sentence that first has it. It comes in pieces, since the whole
+    /// can be several times as large as the text.
+    pub fn word_index_csv(&self) -> impl Iterator<Item = String> {
+        let vocabulary = &self.index.vocabulary;
+        let rows = self.ranked.chunks(ROWS_PER_PIECE).map(|ids| {
+            let mut csv = String::new();
+            for &id in ids {
+                push_text_cell(&mut csv, vocabulary.word(id));
+                let _infallible = write!(csv, ",{},{}\r\n", vocabulary.count(id), vocabulary.first_sentence(id));
+            }
+            csv
+        });
         // Without a byte order mark, Excel reads UTF-8 as the local code page.
-        let mut csv = String::from("\u{FEFF}word,count,first_sentence\r\n");
-        for (word, usage) in self.ranked.iter().filter_map(|&id| self.index.vocabulary.get_index(id)) {
-            push_text_cell(&mut csv, word);
-            let _infallible = write!(csv, ",{},{}\r\n", usage.count, usage.first_sentence);
-        }
-        csv
+        std::iter::once("\u{FEFF}word,count,first_sentence\r\n".into()).chain(rows)
     }
 
     fn term_ids(&self) -> impl Iterator<Item = WordId> {
@@ -85,7 +98,7 @@ impl Analysis {
     }
 
     fn term(&self, id: WordId, count: usize) -> Term<'_> {
-        Term { term: self.index.vocabulary.get_index(id).map_or("", |(word, _)| word), count }
+        Term { term: self.index.vocabulary.word(id), count }
     }
 }
 

@@ -5,10 +5,11 @@ mod prose;
 mod reader;
 mod summary;
 mod terms;
+mod vocabulary;
 
 pub use analysis::{Analysis, TrendPoint};
 pub use prose::{NotText, Prose, decode};
-pub use reader::Reader;
+pub use reader::{OutOfMemory, Reader};
 pub use terms::Term;
 
 #[cfg(test)]

@@ -21,7 +21,6 @@ impl Prose {
     /// Adds a document after those already here.
     pub fn add(&mut self, bytes: &[u8]) -> Result<(), NotText> {
         let text = decode(bytes)?;
-        let text = ComposingNormalizerBorrowed::new_nfc().normalize(&text);
         self.0.reserve(text.len() + 1);
         for line in text.lines().flat_map(|line| line.split('\r')) {
             self.add_line(line);
@@ -42,13 +41,22 @@ impl Prose {
         if self.in_paragraph() && !wrapped_inside_a_run {
             self.0.push(' ');
         }
-        self.0.push_str(first);
+        self.add_run(first);
         for run in runs {
             self.0.push(' ');
-            self.0.push_str(run);
+            self.add_run(run);
         }
         if heading {
             self.end_paragraph();
+        }
+    }
+
+    /// Normalizing run by run needs no second copy of the whole text.
+    fn add_run(&mut self, run: &str) {
+        if run.is_ascii() {
+            self.0.push_str(run);
+        } else {
+            let _infallible = ComposingNormalizerBorrowed::new_nfc().normalize_to(run, &mut self.0);
         }
     }
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use icu_segmenter::{SentenceSegmenter, WordSegmenter, WordSegmenterBorrowed};
-use indexmap::IndexMap;
 
-use crate::{Analysis, Prose};
+use crate::prose::Prose;
+use crate::vocabulary::Vocabulary;
 
 const STEP_BYTES: usize = 256 << 10;
 
@@ -16,25 +16,32 @@ const PASSAGE_BYTES: usize = 600;
 /// A full stop after one of these ends no sentence, which Unicode's rules alone cannot know.
 const TITLES: [&str; 6] = ["Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "St."];
 
-/// A word's place in the vocabulary, which is in order of first use.
-pub(crate) type WordId = usize;
+/// What the analysis adds for each distinct word: a weight, a passage's number and a flag. It also covers the old hash
+/// table while a larger one is filled, which comes earlier.
+const ANALYSIS_BYTES_PER_WORD: usize = 13;
 
-#[derive(Debug)]
-pub(crate) struct Usage {
-    pub count: usize,
-    pub first_sentence: usize,
-}
+/// The text has too many distinct words or sentences for the memory that it was given.
+#[derive(Debug, PartialEq, Eq)]
+pub struct OutOfMemory;
 
-/// A sentence, or a part of a very long one.
+/// A sentence, or a part of a very long one. It is small, since a text may have one for every three bytes.
 #[derive(Debug)]
 pub(crate) struct Passage {
-    pub bytes: Range<usize>,
-    pub words: Range<usize>,
+    start: u32,
+    bytes: u16,
+    /// Its words follow those of the passage before it.
+    words: u16,
+}
+
+impl Passage {
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + usize::from(self.bytes)
+    }
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Index {
-    pub vocabulary: IndexMap<Box<str>, Usage, foldhash::fast::RandomState>,
+    pub vocabulary: Vocabulary,
     /// The whole text as word ids, in four bytes each.
     pub words: Vec<u32>,
     pub passages: Vec<Passage>,
@@ -47,11 +54,15 @@ pub struct Reader {
     text: String,
     position: usize,
     index: Index,
+    memory_limit: usize,
 }
 
 impl Reader {
-    pub fn new(prose: Prose) -> Self {
-        Self { text: prose.0, position: 0, index: Index::default() }
+    /// `memory_limit` is for the text, its index and its analysis together.
+    pub fn new(prose: Prose, memory_limit: usize) -> Self {
+        // Places in the text are kept in 32 bits.
+        let memory_limit = memory_limit.min(u32::MAX as usize);
+        Self { text: prose.0, position: 0, index: Index::default(), memory_limit }
     }
 
     pub fn is_done(&self) -> bool {
@@ -68,19 +79,23 @@ impl Reader {
     }
 
     /// Reads on for a few milliseconds.
-    pub fn step(&mut self) {
+    pub fn step(&mut self) -> Result<(), OutOfMemory> {
         let goal = self.text.len().min(self.position + STEP_BYTES);
         while self.position < goal {
             self.read_block();
+            if self.text.len() + self.index.memory_bytes() > self.memory_limit {
+                return Err(OutOfMemory);
+            }
         }
+        Ok(())
     }
 
     /// Reads whatever is left.
-    pub fn finish(mut self) -> Analysis {
+    pub(crate) fn finish(mut self) -> Result<(String, Index), OutOfMemory> {
         while !self.is_done() {
-            self.step();
+            self.step()?;
         }
-        Analysis::new(self.text, self.index)
+        Ok((self.text, self.index))
     }
 
     fn read_block(&mut self) {
@@ -118,24 +133,29 @@ impl Index {
                 self.sentences += 1;
             }
             fold(word, &mut folded);
-            self.add_word(&folded);
+            self.words.push(self.vocabulary.add(&folded, self.sentences) as u32);
         }
-        let (bytes, words) = (offset..offset + passage.len(), first_word..self.words.len());
+        let (end, words) = (offset + passage.len(), (self.words.len() - first_word) as u16);
         match self.passages.last_mut() {
-            Some(last) if continues && bytes.end - last.bytes.start <= PASSAGE_BYTES => {
-                (last.bytes.end, last.words.end) = (bytes.end, words.end);
+            Some(last) if continues && end - last.range().start <= PASSAGE_BYTES => {
+                (last.bytes, last.words) = ((end - last.range().start) as u16, last.words + words);
             }
-            _ if words.is_empty() => {}
-            _ => self.passages.push(Passage { bytes, words }),
+            _ if words == 0 => {}
+            _ => self.passages.push(Passage { start: offset as u32, bytes: passage.len() as u16, words }),
         }
     }
 
-    fn add_word(&mut self, word: &str) {
-        let id = self.vocabulary.get_index_of(word).unwrap_or_else(|| {
-            self.vocabulary.insert_full(word.into(), Usage { count: 0, first_sentence: self.sentences }).0
-        });
-        self.vocabulary[id].count += 1;
-        self.words.push(id as u32);
+    /// Each passage, with the ids of its words.
+    pub fn passages_with_words(&self) -> impl Iterator<Item = (&Passage, &[u32])> {
+        self.passages
+            .iter()
+            .scan(&self.words[..], |rest, passage| Some((passage, rest.split_off(..usize::from(passage.words))?)))
+    }
+
+    /// What the index takes, with what the analysis will add to it.
+    pub fn memory_bytes(&self) -> usize {
+        let for_vocabulary = self.vocabulary.memory_bytes() + ANALYSIS_BYTES_PER_WORD * self.vocabulary.len();
+        for_vocabulary + size_of_val(&self.words[..]) + size_of_val(&self.passages[..])
     }
 }
 

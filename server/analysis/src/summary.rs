@@ -1,6 +1,7 @@
 //! Picks the passages that cover the most frequent terms. A term loses weight once it is covered, so they differ.
 
 use crate::reader::{Index, Passage};
+use crate::vocabulary::WordId;
 
 const MAX_PASSAGES: usize = 8;
 const WEIGHT_LEFT_ONCE_COVERED: f64 = 0.2;
@@ -13,32 +14,34 @@ const MARKUP: &[u8] = b"|{}<>=";
 const WEIGHT_OF_MARKUP: f64 = 0.1;
 
 /// About a third of a short text, in the text's order.
-pub(crate) fn choose<'a>(text: &str, index: &'a Index, is_term: &[bool]) -> Vec<&'a Passage> {
-    let usage = index.vocabulary.values().zip(is_term);
-    let mut weights: Vec<f64> =
-        usage.map(|(usage, &is_term)| if is_term { (usage.count as f64).sqrt() } else { 0.0 }).collect();
-    let words = |passage: &Passage| &index.words[passage.words.clone()];
-    let has_markup = |passage: &Passage| text[passage.bytes.clone()].bytes().any(|byte| MARKUP.contains(&byte));
-    let fitness: Vec<f64> =
-        index.passages.iter().map(|passage| if has_markup(passage) { WEIGHT_OF_MARKUP } else { 1.0 }).collect();
-    let mut chosen: Vec<&Passage> = Vec::new();
+pub(crate) fn choose<'a>(text: &'a str, index: &Index, is_term: &[bool]) -> Vec<&'a str> {
+    let weight =
+        |(id, &is_term): (WordId, &bool)| if is_term { (index.vocabulary.count(id) as f64).sqrt() } else { 0.0 };
+    let mut weights: Vec<f64> = is_term.iter().enumerate().map(weight).collect();
+    let has_markup = |passage: &Passage| text[passage.range()].bytes().any(|byte| MARKUP.contains(&byte));
+    let mut chosen: Vec<(&Passage, &[u32])> = Vec::new();
+    // For each word, the last passage that scored it: saying a term twice earns nothing.
+    let mut scored_in = vec![0; weights.len()];
     for _ in 0..index.passages.len().div_ceil(3).min(MAX_PASSAGES) {
-        // For each word, the last passage that scored it: saying a term twice earns nothing.
-        let mut scored_in = vec![usize::MAX; weights.len()];
-        let mut best: Option<(f64, &Passage)> = None;
-        for (number, passage) in index.passages.iter().enumerate() {
-            let ids = words(passage).iter().map(|&id| id as usize);
+        scored_in.fill(u32::MAX);
+        let (mut best, mut top_score) = (None, f64::NEG_INFINITY);
+        for (number, (passage, words)) in (0..).zip(index.passages_with_words()) {
+            let ids = words.iter().map(|&id| id as WordId);
             let distinct = ids.filter(|&id| std::mem::replace(&mut scored_in[id], number) != number);
             let coverage: f64 = distinct.map(|id| weights[id]).sum();
-            let score = fitness[number] * coverage / (passage.words.len() as f64 + LENGTH_PENALTY);
-            if best.is_none_or(|(top, _)| score > top) && chosen.iter().all(|other| words(other) != words(passage)) {
-                best = Some((score, passage));
+            let mut score = coverage / (words.len() as f64 + LENGTH_PENALTY);
+            // Markup only lowers a score, so the text is searched for it only where that matters.
+            if score > top_score && has_markup(passage) {
+                score *= WEIGHT_OF_MARKUP;
+            }
+            if score > top_score && chosen.iter().all(|(_, other)| *other != words) {
+                (best, top_score) = (Some((passage, words)), score);
             }
         }
-        let Some((_, passage)) = best else { break };
-        words(passage).iter().for_each(|&id| weights[id as usize] *= WEIGHT_LEFT_ONCE_COVERED);
-        chosen.push(passage);
+        let Some((passage, words)) = best else { break };
+        words.iter().for_each(|&id| weights[id as WordId] *= WEIGHT_LEFT_ONCE_COVERED);
+        chosen.push((passage, words));
     }
-    chosen.sort_by_key(|passage| passage.bytes.start);
-    chosen
+    chosen.sort_by_key(|(passage, _)| passage.range().start);
+    chosen.iter().map(|(passage, _)| text[passage.range()].trim_end()).collect()
 }

@@ -1,6 +1,7 @@
 //! Tells terms, which say what a text is about, from the words that any text has.
 
-use crate::reader::{Index, WordId};
+use crate::reader::Index;
+use crate::vocabulary::WordId;
 
 /// A language counts as present when its stop words make up one in this many of the words.
 const WORDS_PER_STOP_WORD: usize = 20;
@@ -21,14 +22,14 @@ pub(crate) fn find(index: &Index) -> Vec<bool> {
         .iter()
         // The mixed Hindi and English list would win on any English text, and it holds many ordinary terms.
         .filter(|&&language| language != "hinglish")
-        .map(|language| stop_words::get(language).iter().filter_map(|word| index.vocabulary.get_index_of(*word)))
+        .map(|language| stop_words::get(language).iter().filter_map(|word| index.vocabulary.find(word)))
         .map(Iterator::collect)
         .collect();
     // One language's stop word is another's term ("die", "war"), so only the lists that fit the text apply.
     let mut distinct_needed = 1;
     loop {
         let covered = |ids: &&Vec<WordId>| -> usize {
-            let counts = || ids.iter().filter(|&&id| is_term[id]).map(|&id| index.vocabulary[id].count);
+            let counts = || ids.iter().filter(|&&id| is_term[id]).map(|&id| index.vocabulary.count(id));
             if counts().count() < distinct_needed { 0 } else { counts().sum() }
         };
         let best = languages.iter().max_by_key(covered);
@@ -36,8 +37,8 @@ pub(crate) fn find(index: &Index) -> Vec<bool> {
         ids.iter().for_each(|&id| is_term[id] = false);
         distinct_needed = DISTINCT_FOR_ANOTHER_LANGUAGE;
     }
-    for (is_term, word) in is_term.iter_mut().zip(index.vocabulary.keys()) {
-        *is_term &= carries_meaning(word);
+    for (id, is_term) in is_term.iter_mut().enumerate() {
+        *is_term &= carries_meaning(index.vocabulary.word(id));
     }
     is_term
 }

@@ -6,7 +6,11 @@ const REPORT: &str = "The harbour opened in May. Ships came to the harbour from 
 fn analyse(bytes: impl AsRef<[u8]>) -> Analysis {
     let mut prose = Prose::default();
     prose.add(bytes.as_ref()).unwrap();
-    Reader::new(prose).finish()
+    Analysis::new(Reader::new(prose, usize::MAX)).unwrap()
+}
+
+fn csv(analysis: &Analysis) -> String {
+    analysis.word_index_csv().collect()
 }
 
 fn top(analysis: &Analysis, limit: usize) -> Vec<(&str, usize)> {
@@ -18,7 +22,7 @@ fn counts_words_sentences_and_terms() {
     let analysis = analyse(REPORT);
     assert_eq!((analysis.words(), analysis.unique_words(), analysis.sentences()), (34, 24, 5));
     assert_eq!(top(&analysis, 3), [("harbour", 3), ("ships", 2), ("salt", 2)]);
-    assert!(analysis.word_index_csv().starts_with("\u{FEFF}word,count,first_sentence\r\nthe,7,1\r\nharbour,3,1\r\n"));
+    assert!(csv(&analysis).starts_with("\u{FEFF}word,count,first_sentence\r\nthe,7,1\r\nharbour,3,1\r\n"));
 }
 
 #[test]
@@ -42,9 +46,9 @@ fn the_way_a_file_was_saved_changes_nothing() {
     ];
     for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
         let analysis = analyse(bytes);
-        assert_eq!((analysis.word_index_csv(), analysis.summary()), (clean.word_index_csv(), clean.summary()));
+        assert_eq!((csv(&analysis), analysis.summary()), (csv(&clean), clean.summary()));
     }
-    assert_eq!(analyse(REPORT.to_uppercase().replace('\'', "’")).word_index_csv(), clean.word_index_csv());
+    assert_eq!(csv(&analyse(REPORT.to_uppercase().replace('\'', "’"))), csv(&clean));
 }
 
 #[test]
@@ -122,7 +126,7 @@ fn refuses_what_is_not_text() {
 
 #[test]
 fn no_cell_of_the_index_is_a_formula() {
-    let csv = analyse("=SUM(A1) +cmd @name -2 1,000").word_index_csv();
+    let csv = csv(&analyse("=SUM(A1) +cmd @name -2 1,000"));
     assert!(csv.lines().all(|line| !line.starts_with(['=', '+', '@', '-'])));
     assert!(csv.contains("\"1,000\",1,1"));
     let mut cell = String::new();

@@ -1,16 +1,25 @@
 //! The built-in model: a summary, key terms, their trend and a word index for text documents.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use paperclip_analysis::{Analysis, Prose, Reader};
+use paperclip_analysis::{Analysis, OutOfMemory, Prose, Reader};
 use paperclip_core::wire::{Role, StartRequest};
-use paperclip_core::{Attachment, Error, ErrorCode, Handler, Job, Sink, async_trait};
+use paperclip_core::{Attachment, Error, ErrorCode, Handler, Job, Reservation, Sink, async_trait};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 /// The text is held in memory while it is read.
 const MAX_INPUT_BYTES: u64 = 128 << 20;
 const MAX_PACE_MS: u64 = 60_000;
+
+/// A job may use this many times its input in memory. Prose takes less than half of that, and the allocator adds to it.
+const MEMORY_PER_BYTE: usize = 6;
+/// A small job may use enough for any text at all, as long as that stays below `SMALL_JOB_MEMORY`.
+const WORST_MEMORY_PER_BYTE: usize = 24;
+const SMALL_JOB_MEMORY: usize = 24 << 20;
+/// A document is held as it was read, and as the text that is made of it.
+const LOADING_MEMORY_PER_BYTE: usize = 3;
 
 const TABLE_TERMS: usize = 20;
 const ROWS_PER_PIECE: usize = 2;
@@ -40,18 +49,34 @@ impl Handler for Analyzer {
         let documents = documents(job)?;
         let bytes: u64 = documents.iter().map(|document| document.size).sum();
         if bytes > MAX_INPUT_BYTES {
-            let message = format!("The analyzer reads at most {} MiB in one job", MAX_INPUT_BYTES >> 20);
+            let message = format!("The analyzer reads at most {} MiB in one job.", MAX_INPUT_BYTES >> 20);
             return Err(Error::new(ErrorCode::TooLarge, message).suggest("Split the text into smaller jobs."));
         }
-        let _memory = memory.reserve(3 * bytes as usize).await?;
-        let analysis = output.read(documents).await?;
+        let memory_limit = memory_limit(bytes as usize, memory.largest_reservation());
+        let reservation = Arc::new(memory.reserve(memory_limit).await?);
+        let analysis = output.read(documents, memory_limit, &reservation).await?;
+        // A paced job takes long to write its output, and needs far less for that.
+        let _memory = memory.charge(analysis.memory_bytes());
+        drop(reservation);
         let (words, unique_words, sentences) = (analysis.words(), analysis.unique_words(), analysis.sentences());
         output.summary(&analysis).await?;
         output.table(&analysis).await?;
         output.chart(&analysis).await?;
-        output.word_index(analysis).await?;
+        output.word_index(&analysis).await?;
         Ok(Some(json!({ "words": words, "unique_words": unique_words, "sentences": sentences, "bytes": bytes })))
     }
+}
+
+/// What the job may use. A result above `available` is refused when it is reserved.
+fn memory_limit(input_bytes: usize, available: usize) -> usize {
+    let for_any_text = (WORST_MEMORY_PER_BYTE * input_bytes + 1024).min(SMALL_JOB_MEMORY);
+    let wanted = (MEMORY_PER_BYTE * input_bytes).max(for_any_text);
+    wanted.min(available).max(LOADING_MEMORY_PER_BYTE * input_bytes)
+}
+
+fn too_varied(_: OutOfMemory) -> Error {
+    Error::new(ErrorCode::OutOfMemory, "The text has too many different words or sentences for the analyzer's memory.")
+        .suggest("Split the text into smaller jobs.")
 }
 
 fn pace(request: &StartRequest) -> Result<Duration, Error> {
@@ -63,7 +88,7 @@ fn pace(request: &StartRequest) -> Result<Duration, Error> {
     let ms =
         options.ok().map(|options| options.pace_ms.unwrap_or(0.0)).filter(|ms| (0.0..=MAX_PACE_MS as f64).contains(ms));
     ms.map(|ms| Duration::from_secs_f64(ms / 1000.0)).ok_or_else(|| {
-        Error::invalid("/options/pace_ms", format!("`pace_ms` must be a number from 0 to {MAX_PACE_MS}"))
+        Error::invalid("/options/pace_ms", format!("`pace_ms` must be a number from 0 to {MAX_PACE_MS}."))
     })
 }
 
@@ -73,12 +98,18 @@ fn documents(job: Job) -> Result<Vec<Attachment>, Error> {
     }
     match job.request.messages.into_iter().rfind(|message| message.role == Role::User) {
         Some(message) => Ok(vec![Attachment::inline("the message", "text/plain", message.content)]),
-        None => Err(Error::invalid("/messages", "The analyzer needs an attachment or a user message")),
+        None => Err(Error::invalid("/messages", "The analyzer needs an attachment or a user message.")),
     }
 }
 
-/// Keeps long computations off the threads that serve readers.
-async fn compute<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+/// Keeps long computations off the threads that serve readers. One that has begun outlives a cancel, so it holds on to
+/// the job's memory.
+async fn compute<T: Send + 'static>(memory: &Arc<Reservation>, work: impl FnOnce() -> T + Send + 'static) -> T {
+    let memory = memory.clone();
+    let work = move || {
+        let _memory = memory;
+        work()
+    };
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
@@ -93,30 +124,31 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    async fn read(&mut self, documents: Vec<Attachment>) -> Result<Analysis, Error> {
+    async fn read(
+        &mut self,
+        documents: Vec<Attachment>,
+        memory_limit: usize,
+        memory: &Arc<Reservation>,
+    ) -> Result<Analysis, Error> {
         let mut prose = Prose::default();
         for document in documents {
             self.stage(0.0, &format!("Opening {}", document.name)).await?;
             let bytes = document.bytes().await?;
-            prose = compute(move || prose.add(&bytes).map(|()| prose)).await.map_err(|_| {
-                Error::new(ErrorCode::Failed, format!("{} is not text, or not in UTF-8", document.name))
+            prose = compute(memory, move || prose.add(&bytes).map(|()| prose)).await.map_err(|_| {
+                Error::new(ErrorCode::Failed, format!("{} is not text, or not in UTF-8.", document.name))
                     .suggest("Choose a plain text file, or save this one as UTF-8 text.")
             })?;
         }
-        let mut reader = Reader::new(prose);
+        let mut reader = Reader::new(prose, memory_limit);
         let mut reported = 0.0;
         while !reader.is_done() {
-            reader = compute(move || {
-                reader.step();
-                reader
-            })
-            .await;
+            reader = compute(memory, move || reader.step().map(|()| reader)).await.map_err(too_varied)?;
             let read = (reader.fraction_read() * READING_REPORTS).floor() / READING_REPORTS;
             if read > std::mem::replace(&mut reported, read) {
                 self.stage(read * PERCENT_WHEN_READ, &format!("Read {} words", reader.words())).await?;
             }
         }
-        Ok(compute(|| reader.finish()).await)
+        compute(memory, || Analysis::new(reader)).await.map_err(too_varied)
     }
 
     async fn summary(&mut self, analysis: &Analysis) -> Result<(), Error> {
@@ -144,11 +176,14 @@ impl Output<'_> {
         self.grow("chart", "trend", points.collect(), 1).await
     }
 
-    async fn word_index(&mut self, analysis: Analysis) -> Result<(), Error> {
+    async fn word_index(&mut self, analysis: &Analysis) -> Result<(), Error> {
         self.stage(95.0, "Writing the word index").await?;
-        let csv = compute(move || analysis.word_index_csv()).await;
-        self.sink.begin_file("word-index.csv", "text/csv", Some(csv.len() as u64))?;
-        self.sink.file_bytes(csv.as_bytes(), false).await
+        self.sink.begin_file("word-index.csv", "text/csv", None)?;
+        let mut pieces = analysis.word_index_csv().peekable();
+        while let Some(piece) = pieces.next() {
+            self.sink.file_bytes(piece.as_bytes(), pieces.peek().is_some()).await?;
+        }
+        Ok(())
     }
 
     /// Writes an item with its first rows, even if it has none, and appends the rest.

@@ -29,7 +29,7 @@ pub struct Options {
     /// What the upstream speaks
     #[arg(long, env = "PAPERCLIP_UPSTREAM_KIND", value_name = "KIND", ignore_case = true, requires = "upstream")]
     pub upstream_kind: Option<UpstreamKind>,
-    /// A model that callers may ask the upstream for. With none listed, any
+    /// A model that callers may name. With none listed, any; but with logins `analyzer` runs only if it is listed
     #[arg(long, env = "PAPERCLIP_ALLOW_MODEL", value_name = "NAME", value_delimiter = ',')]
     pub allow_model: Vec<String>,
     /// How long the upstream may send nothing before its job fails
@@ -39,32 +39,57 @@ pub struct Options {
 }
 
 /// The analyzer under its own name, and the upstream for every other model.
-pub fn build(options: &Options) -> Result<Arc<dyn Handler>, String> {
+pub fn build(options: &Options, has_logins: bool) -> Result<Arc<dyn Handler>, String> {
     let key = std::env::var(KEY_VARIABLE).ok();
     let upstream = options.upstream.as_ref().zip(options.upstream_kind);
     let upstream = upstream.map(|(url, kind)| Upstream::new(kind, url, key.as_deref())).transpose()?;
+    let allowed = options.allow_model.iter().map(|model| model.trim()).filter(|model| !model.is_empty());
     Ok(Arc::new(ByModel {
         upstream: upstream.map(|upstream| upstream.with_silence(Duration::from_millis(options.upstream_silence_ms))),
-        allowed: options.allow_model.iter().map(|model| model.trim().into()).collect(),
+        allowed: allowed.map(Into::into).collect(),
+        has_logins,
     }))
 }
 
 struct ByModel {
     upstream: Option<Upstream>,
     allowed: Vec<String>,
+    has_logins: bool,
 }
 
 impl ByModel {
-    fn choose(&self, model: &String) -> Result<&dyn Handler, Error> {
-        let unknown = || Error::invalid("/model", format!("This server has no model `{model}`"));
-        match &self.upstream {
-            #[cfg(feature = "analyzer")]
-            _ if model.trim().eq_ignore_ascii_case(Analyzer::MODEL) => Ok(&Analyzer),
-            Some(upstream) if self.allowed.is_empty() || self.allowed.contains(model) => Ok(upstream),
-            Some(_) => Err(unknown().suggest(format!("Use one of: {}.", self.allowed.join(", ")))),
-            None => Err(unknown().suggest("Use `analyzer`, or start the server with --upstream.")),
-        }
+    fn choose(&self, model: &str) -> Result<&dyn Handler, Error> {
+        self.find(model).ok_or_else(|| {
+            tracing::info!(model, "a start names a model that is not offered: see --upstream and --allow-model");
+            let offered: Vec<_> = self.allowed.iter().filter(|model| self.find(model).is_some()).cloned().collect();
+            let suggestion = if offered.is_empty() {
+                "Choose another model.".into()
+            } else {
+                format!("Choose one of: {}.", offered.join(", "))
+            };
+            Error::invalid("/model", format!("This server has no model `{model}`.")).suggest(suggestion)
+        })
     }
+
+    fn find(&self, model: &str) -> Option<&dyn Handler> {
+        if let Some(built_in) = built_in(model) {
+            // A server with logins faces the public, whom its operator may not mean to give the machine's CPU.
+            let is_named = self.allowed.iter().any(|allowed| allowed.eq_ignore_ascii_case(model.trim()));
+            return (is_named || (self.allowed.is_empty() && !self.has_logins)).then_some(built_in);
+        }
+        let is_allowed = self.allowed.is_empty() || self.allowed.iter().any(|allowed| allowed == model);
+        self.upstream.as_ref().filter(|_| is_allowed).map(|upstream| upstream as _)
+    }
+}
+
+#[cfg(feature = "analyzer")]
+fn built_in(model: &str) -> Option<&'static dyn Handler> {
+    model.trim().eq_ignore_ascii_case(Analyzer::MODEL).then_some(&Analyzer)
+}
+
+#[cfg(not(feature = "analyzer"))]
+fn built_in(_model: &str) -> Option<&'static dyn Handler> {
+    None
 }
 
 #[async_trait]

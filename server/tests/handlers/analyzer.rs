@@ -1,5 +1,5 @@
 use paperclip_server::handlers::Analyzer;
-use paperclip_server::{Attachment, ErrorCode, Handler, Job};
+use paperclip_server::{Attachment, ErrorCode, Handler, Job, Memory};
 use serde_json::json;
 
 use crate::support::{job, run};
@@ -46,4 +46,19 @@ fn refuses_a_bad_pace() {
         let error = Analyzer.check(&job("", json!({ "pace_ms": pace })).request).unwrap_err();
         assert_eq!(error.0.details.unwrap()[0]["path"], "/options/pace_ms");
     }
+}
+
+#[tokio::test]
+async fn a_text_that_would_take_more_memory_than_there_is_gets_a_clear_refusal() {
+    let distinct: String = (0..150_000).map(|number| format!("w{number} ")).collect();
+    let with_memory = |text: &str, bytes| Job { memory: Memory::new(bytes), ..job(text, json!({})) };
+    for text in [&distinct, &"A! ".repeat(370_000)] {
+        run(&Analyzer, with_memory(text, 7 << 20)).await.assert_error(ErrorCode::OutOfMemory, "too many different");
+    }
+    run(&Analyzer, with_memory(&TEXT.repeat(14_000), 7 << 20)).await.result();
+    run(&Analyzer, with_memory(&distinct, 1 << 20)).await.assert_error(ErrorCode::TooLarge, "memory");
+
+    let output = run(&Analyzer, job(&distinct, json!({}))).await;
+    assert_eq!(output.result()["unique_words"], 150_000);
+    assert_eq!(output.files[0].1.iter().filter(|&&byte| byte == b'\n').count(), 150_001);
 }
