@@ -13,6 +13,7 @@ export interface TestServer {
   /** Its working folder, which holds its data. */
   dir: string
   output(): string
+  pid(): number
   /** Ends the process and keeps its data. */
   kill(signal?: NodeJS.Signals): Promise<number | null>
   /** Starts it again on the same port and data, killing it first if it still runs. */
@@ -32,6 +33,7 @@ export async function startServer({ args = [], env, profile = 'debug' }: ServerO
     url,
     dir,
     output: () => running.output(),
+    pid: () => running.pid,
     kill: (signal = 'SIGKILL') => running.stop(signal),
     async restart() {
       await running.stop('SIGKILL')

@@ -128,16 +128,25 @@ impl Sink {
 
     /// One item: an object with `type` and `data`, and optionally `id` and `append`.
     pub async fn json(&mut self, item: &(impl Serialize + ?Sized)) -> Result<(), Error> {
+        self.json_text(serde_json::to_vec(item).unwrap_or_default()).await
+    }
+
+    /// An item that is valid JSON already, and is not copied.
+    pub(crate) async fn json_text(&mut self, item: Vec<u8>) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Item {
-            #[serde(rename = "type")]
-            _kind: String,
+            r#type: String,
         }
-        let item = storable(serde_json::to_vec(item).unwrap_or_default())?;
-        if !item.starts_with(b"{") || serde_json::from_slice::<Item>(&item).is_err() {
-            return Err(Error::new(ErrorCode::Failed, "The job wrote a JSON item that has no `type`."));
-        }
-        self.item(Some(ChunkKind::Json), &item).await
+        let item = storable(item)?;
+        let flaw = match serde_json::from_slice::<Item>(&item).ok().filter(|_| item.starts_with(b"{")) {
+            // A client gives these types to text and files, whose `data` has a shape that apps rely on.
+            Some(Item { r#type }) if matches!(&*r#type, "text" | "reasoning" | "file") => {
+                format!("the reserved type `{type}`")
+            }
+            Some(_) => return self.item(Some(ChunkKind::Json), &item).await,
+            None => "no `type`".into(),
+        };
+        Err(Error::new(ErrorCode::Failed, format!("The job wrote a JSON item that has {flaw}.")))
     }
 
     /// Sets the clip's `result` from JSON text, for a handler that then returns `None`.

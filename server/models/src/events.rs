@@ -1,68 +1,155 @@
 //! The framing that both model dialects share: server-sent events with JSON in them.
 
-use paperclip_core::Error;
-use paperclip_core::upstream::answer::{Decoder, Part};
-use paperclip_core::upstream::failure::Failure;
+use paperclip_core::upstream::{Decoder, Failure, JsonRef, Part, Report, State};
 use paperclip_protocol::sse::{Item, MAX_EVENT_BYTES, Parser};
 
-use crate::malformed::malformed;
+use crate::answer::Answer;
 
-pub trait Dialect: Default + Send {
-    fn event(&mut self, data: &[u8], parts: &mut Vec<Part>) -> Result<(), Error>;
+/// The parser keeps its buffers for the next event. After an event of this size they are freed.
+const LARGE_EVENT_BYTES: usize = 64 << 10;
 
-    /// The stream is over. Adds `Done` if that is a success.
-    fn end(&mut self, _parts: &mut Vec<Part>) {}
+pub trait Dialect: Send {
+    /// The data of an event that ends the answer, if the dialect has one that is not JSON.
+    const END_MARKER: Option<&[u8]> = None;
 
-    fn is_whole(&self) -> bool {
-        false
+    /// Reads one event, or the whole answer of a server that does not stream.
+    fn read_event(&mut self, event: JsonRef<'_>, answer: &mut Answer) -> Result<(), Failure>;
+
+    fn buffered_bytes(&self) -> usize {
+        0
     }
 }
 
-#[derive(Default)]
-pub struct Events<D> {
-    dialect: D,
-    parser: Parser,
-    /// The answer's first byte but white space, which tells a stream from a web page or from one JSON object.
-    first: Option<u8>,
-    object: Vec<u8>,
+/// What the answer's first byte shows it to be.
+enum Framing {
+    Unknown,
+    Events {
+        parser: Parser,
+        event_bytes: usize,
+    },
+    /// One JSON value, from a server that ignored `stream` or that failed after its 200.
+    Json(Vec<u8>),
 }
 
-impl<D: Dialect> Decoder for Events<D> {
-    fn feed(&mut self, bytes: &[u8], parts: &mut Vec<Part>) -> Result<(), Error> {
-        let too_large = || malformed(format_args!("an event is over {} MiB", MAX_EVENT_BYTES >> 20));
-        self.first = self.first.or(bytes.trim_ascii_start().first().copied());
-        match self.first {
-            Some(b'<') => return Err(malformed("it is a web page")),
-            Some(b'{') if self.object.len() + bytes.len() > MAX_EVENT_BYTES => return Err(too_large()),
-            Some(b'{') => self.object.extend_from_slice(bytes),
-            _ => {
-                let mut outcome = Ok(());
-                let fed = self.parser.feed(bytes, &mut |item| match item {
-                    _ if outcome.is_err() => {}
-                    // The field is older llama.cpp's way.
-                    Item::Event { name: b"error", data } | Item::Field { name: b"error", value: data } => {
-                        parts.push(Failure::inside_stream(data));
+pub struct Events<'a, D> {
+    dialect: &'a mut D,
+    answer: &'a mut Answer,
+    framing: Framing,
+}
+
+impl<'a, D: Dialect> Events<'a, D> {
+    pub fn new(dialect: &'a mut D, answer: &'a mut Answer) -> Self {
+        Self { dialect, answer, framing: Framing::Unknown }
+    }
+
+    fn read(&mut self, mut bytes: &[u8]) -> Result<(), Failure> {
+        let too_large = || Failure::Malformed(format!("One of its events is over {} MiB.", MAX_EVENT_BYTES >> 20));
+        if let Framing::Unknown = self.framing {
+            bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+            self.framing = match bytes.first() {
+                None => Framing::Unknown,
+                Some(b'<') => return Err(Failure::Malformed("It is a web page.".into())),
+                Some(b'{' | b'[') => Framing::Json(Vec::new()),
+                Some(_) => Framing::Events { parser: Parser::default(), event_bytes: 0 },
+            };
+        }
+        match &mut self.framing {
+            Framing::Unknown => {}
+            Framing::Json(json) if json.len() + bytes.len() > MAX_EVENT_BYTES => return Err(too_large()),
+            Framing::Json(json) => json.extend_from_slice(bytes),
+            Framing::Events { parser, event_bytes } => {
+                while !bytes.is_empty() && self.answer.state != State::Done {
+                    let mut outcome = Ok(());
+                    let rest = parser.feed_event(bytes, &mut |item| {
+                        if outcome.is_ok() && self.answer.state != State::Done {
+                            outcome = read_item(item, self.dialect, self.answer);
+                        }
+                    });
+                    outcome?;
+                    let rest = rest.map_err(|_| too_large())?;
+                    *event_bytes += bytes.len() - rest.len();
+                    bytes = rest;
+                    if parser.is_between_events() && std::mem::take(event_bytes) > LARGE_EVENT_BYTES {
+                        *parser = Parser::default();
                     }
-                    Item::Event { data, .. } if !data.trim_ascii().is_empty() => {
-                        outcome = self.dialect.event(data.trim_ascii(), parts);
-                    }
-                    _ => {}
-                });
-                outcome?;
-                fed.map_err(|_| too_large())?;
+                }
             }
+        }
+        if self.answer.buffered_bytes() + self.dialect.buffered_bytes() > MAX_EVENT_BYTES {
+            return Err(Failure::Malformed(format!(
+                "Its tool calls and sources are over {} MiB.",
+                MAX_EVENT_BYTES >> 20
+            )));
         }
         Ok(())
     }
 
-    fn end(&mut self, parts: &mut Vec<Part>) {
-        // What cannot be read here was cut short, and the missing `Done` says so.
-        let _ =
-            if self.object.is_empty() { self.feed(b"\n\n", parts) } else { self.dialect.event(&self.object, parts) };
-        self.dialect.end(parts);
+    fn read_to_end(&mut self) -> Result<(), Failure> {
+        let Framing::Json(json) = &self.framing else {
+            // A last event that is not JSON was cut short, which the state shows.
+            return self.read(b"\n\n").or_else(|failure| if is_not_json(&failure) { Ok(()) } else { Err(failure) });
+        };
+        let body = match JsonRef::parse(json) {
+            Err(cause) if cause.is_eof() => return Ok(()),
+            parsed => parsed.map_err(|_| Failure::Malformed(NOT_JSON.into()))?,
+        };
+        self.dialect.read_event(body.first().or(body), self.answer)?;
+        if self.answer.state == State::Streaming && self.answer.is_empty() {
+            return Err(Report::new(body).into());
+        }
+        // Whole JSON cannot have been cut short.
+        self.answer.state = State::Done;
+        Ok(())
+    }
+}
+
+const NOT_JSON: &str = "A part of it is not JSON.";
+
+fn is_not_json(failure: &Failure) -> bool {
+    matches!(failure, Failure::Malformed(problem) if problem == NOT_JSON)
+}
+
+fn read_item<D: Dialect>(item: Item<'_>, dialect: &mut D, answer: &mut Answer) -> Result<(), Failure> {
+    let data = match item {
+        // The field is older llama.cpp's way.
+        Item::Event { name: b"error", data } | Item::Field { name: b"error", value: data } => {
+            return Err(Report::from_event(data).into());
+        }
+        Item::Event { name, data } if name != b"ping" => data.trim_ascii(),
+        _ => return Ok(()),
+    };
+    if D::END_MARKER == Some(data) {
+        answer.state = State::Done;
+    } else if !data.is_empty() {
+        dialect.read_event(JsonRef::parse(data).map_err(|_| Failure::Malformed(NOT_JSON.into()))?, answer)?;
+    }
+    Ok(())
+}
+
+impl<D: Dialect> Decoder for Events<'_, D> {
+    fn feed(&mut self, bytes: &[u8], parts: &mut Vec<Part>) -> Result<(), Failure> {
+        let outcome = self.read(bytes);
+        parts.append(&mut self.answer.parts);
+        outcome
     }
 
-    fn is_whole(&self) -> bool {
-        self.dialect.is_whole()
+    fn end(&mut self, parts: &mut Vec<Part>) -> Result<(), Failure> {
+        let outcome = self.read_to_end();
+        self.framing = Framing::Unknown;
+        parts.append(&mut self.answer.parts);
+        outcome
+    }
+
+    fn state(&self) -> State {
+        self.answer.state
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        let framing = match &self.framing {
+            Framing::Unknown => 0,
+            Framing::Events { event_bytes, .. } => *event_bytes,
+            Framing::Json(json) => json.len(),
+        };
+        framing + self.dialect.buffered_bytes() + self.answer.buffered_bytes()
     }
 }

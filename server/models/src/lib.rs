@@ -1,25 +1,33 @@
 //! Runs a job on a model server that speaks OpenAI's or Anthropic's dialect.
 
+mod answer;
 mod anthropic;
+mod ending;
+mod errors;
 mod events;
-mod malformed;
 mod openai;
 mod prompt;
+mod quote;
+mod request;
 mod tool_calls;
+mod usage;
 
 use std::time::Duration;
 
-use paperclip_core::upstream::answer::{self, Decoder};
-use paperclip_core::upstream::failure::{Failure, is_llama_cpp};
-use paperclip_core::upstream::{Endpoint, KeyHeader};
+use paperclip_core::upstream::{Endpoint, Failure, KeyHeader, Report, follow};
 use paperclip_core::{Error, Handler, Job, Sink, async_trait};
 use reqwest::Response;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue, SERVER};
 use serde_json::Value;
 use url::Url;
 
-use crate::events::Events;
+use crate::answer::Answer;
+use crate::events::{Dialect, Events};
 use crate::prompt::Prompt;
+use crate::request::Request;
+
+/// How often a turn that Claude has paused is taken up again.
+const MAX_CONTINUATIONS: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -51,44 +59,94 @@ impl Model {
         self.endpoint.silence = silence;
         self
     }
-
-    /// Takes the job, so that its attachments are freed while the answer streams.
-    async fn ask(&self, job: Job) -> Result<(Response, Box<dyn Decoder>), Error> {
-        let prompt = Prompt::load(job).await?;
-        let (body, decoder): (_, Box<dyn Decoder>) = match self.api {
-            Api::OpenAi => (openai::request(&prompt, &self.endpoint.url)?, Box::<Events<openai::Reply>>::default()),
-            Api::Anthropic => (anthropic::request(&prompt), Box::<Events<anthropic::Reply>>::default()),
-        };
-        let response = self.post(body).await?;
-        // It drops a PDF without a word, and only its answer says who it is.
-        if is_llama_cpp(response.headers()) {
-            prompt.refuse_pdfs("llama.cpp")?;
-        }
-        Ok((response, decoder))
-    }
-
-    async fn post(&self, mut body: Value) -> Result<Response, Error> {
-        loop {
-            let response = self.endpoint.post(&body).await?;
-            if response.status().is_success() {
-                return Ok(response);
-            }
-            let failure = Failure::read(response).await;
-            if self.api != Api::OpenAi || !openai::amend(&mut body, &failure) {
-                return Err(failure.into_model_error());
-            }
-        }
-    }
 }
 
 #[async_trait]
 impl Handler for Model {
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
-        let answer = async {
-            let (response, decoder) = self.ask(job).await?;
-            answer::follow(response, decoder, self.endpoint.silence, sink).await
+        let endpoint = &self.endpoint;
+        let mut call = Call { endpoint, job: &job, sink, answer: Answer::default(), is_llama_cpp: false };
+        let answered = match self.api {
+            Api::OpenAi => call.ask_openai().await,
+            Api::Anthropic => call.ask_anthropic().await,
         };
-        answer.await.map_err(|error| self.endpoint.without_key(error))
+        let ending = answered.and_then(|()| Ok(ending::result(&call.answer, &endpoint.url)?));
+        // Tool calls wait for the end, and those of an answer that failed have been paid for too.
+        let written = call.write_tool_calls().await;
+        let explain = |report| errors::explain(&report, &endpoint.url, call.is_llama_cpp);
+        let result = ending.map_err(|failure| endpoint.error_for(failure, explain))?;
+        written.map(|()| Some(result))
+    }
+}
+
+/// One job's exchange with the model server.
+struct Call<'a> {
+    endpoint: &'a Endpoint,
+    job: &'a Job,
+    sink: &'a mut Sink,
+    answer: Answer,
+    /// Only its answer says so.
+    is_llama_cpp: bool,
+}
+
+impl Call<'_> {
+    async fn ask_openai(&mut self) -> Result<(), Failure> {
+        let request = openai::request(Prompt::load(self.job).await?, &self.endpoint.url)?;
+        let response = self.send(request, openai::amend).await?;
+        self.read(response, &mut openai::Reply::default()).await
+    }
+
+    /// The API pauses a turn in which its own tools run for long, and goes on when it is sent the turn so far.
+    async fn ask_anthropic(&mut self) -> Result<(), Failure> {
+        let mut transcript = anthropic::Transcript::for_request(&self.job.request);
+        for _ in 0..=MAX_CONTINUATIONS {
+            self.answer.begin_response();
+            let request = anthropic::request(Prompt::load(self.job).await?, &transcript);
+            let response = self.send(request, anthropic::amend).await?;
+            self.read(response, &mut anthropic::Reply::new(&mut transcript)).await?;
+            if self.answer.finish_reason.as_deref() != Some(ending::PAUSED) || !transcript.can_continue() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the request, so that its attachments are freed while the answer streams. `amend` changes a request that
+    /// was refused, and says whether to send it again.
+    async fn send(
+        &mut self,
+        mut request: Request<'_>,
+        amend: fn(&mut Request<'_>, &Report) -> bool,
+    ) -> Result<Response, Failure> {
+        self.answer.least_input_tokens = request.prompt.least_tokens;
+        loop {
+            let response = self.endpoint.post(&request).await?;
+            let server = response.headers().get(SERVER);
+            self.is_llama_cpp = server.is_some_and(|server| server.as_bytes().starts_with(b"llama.cpp"));
+            if response.status().is_success() {
+                // It drops a document without a word.
+                if self.is_llama_cpp {
+                    request.prompt.refuse_documents("llama.cpp")?;
+                }
+                return Ok(response);
+            }
+            let report = Report::from_response(response).await;
+            if !amend(&mut request, &report) {
+                return Err(report.into());
+            }
+        }
+    }
+
+    async fn read(&mut self, response: Response, dialect: &mut impl Dialect) -> Result<(), Failure> {
+        let mut events = Events::new(dialect, &mut self.answer);
+        follow(response, &mut events, self.endpoint.silence, &self.job.memory, self.sink).await
+    }
+
+    async fn write_tool_calls(&mut self) -> Result<(), Error> {
+        for item in self.answer.take_tool_calls() {
+            self.sink.json(&item).await?;
+        }
+        Ok(())
     }
 }
 

@@ -1,84 +1,113 @@
-//! A job as a model is to see it, in neither dialect yet.
+//! A job's input as a model is to see it, in neither dialect yet.
 
 use base64_simd::STANDARD as BASE64;
-use paperclip_core::wire::{Message, Role, StartRequest};
+use paperclip_core::upstream::{JsonRef, encoded_len};
+use paperclip_core::wire::StartRequest;
 use paperclip_core::{Attachment, Error, ErrorCode, Job, Reservation};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 /// What the makers' APIs take in one request, base64 included.
 const MAX_REQUEST_BYTES: u64 = 32_000_000;
 
-pub enum Content {
-    Text(String),
-    Image { mime_type: String, base64: String },
+/// A file is held as it was read, as text or base64, in its block, and in the body that is sent.
+const COPIES_OF_THE_INPUT: usize = 4;
+
+/// Next to no token holds more of a word than this.
+const MAX_TOKEN_BYTES: usize = 16;
+
+pub enum File {
+    Text { name: String, text: String },
+    Image { mime_type: &'static str, base64: String },
     Pdf { name: String, base64: String },
 }
 
-pub struct Prompt {
-    pub request: StartRequest,
-    pub files: Vec<Content>,
-    /// Of the text and the encoded files.
-    bytes: u64,
-    _memory: Option<Reservation>,
+/// A text file as a part of a message.
+pub fn tagged(name: &str, text: &str) -> String {
+    format!("<file name={}>\n{text}\n</file>", Value::from(name))
 }
 
-impl Prompt {
-    pub async fn load(Job { request, attachments, memory, .. }: Job) -> Result<Self, Error> {
-        let text = request.messages.iter().map(|message| message.content.len() as u64);
-        let files = attachments.iter().map(|file| media_type(file).map_or(file.size, |_| file.size.div_ceil(3) * 4));
-        let mut prompt = Self { bytes: text.chain(files).sum(), request, files: Vec::new(), _memory: None };
-        prompt.refuse_over(MAX_REQUEST_BYTES, "A model")?;
-        // The files are held as read, as base64, in the body, and as the text that is sent.
-        prompt._memory = Some(memory.reserve(4 * prompt.bytes as usize).await?);
-        for file in attachments {
-            prompt.files.push(content(file).await?);
-        }
-        if !prompt.files.is_empty() && prompt.request.messages.iter().all(|message| message.role != Role::User) {
-            prompt.request.messages.push(Message { role: Role::User, content: String::new() });
+pub struct Prompt<'a> {
+    pub request: &'a StartRequest,
+    pub files: Vec<File>,
+    /// The name of a file that is sent as a document, which not every server can read.
+    pub document: Option<String>,
+    /// The fewest tokens that a model can make of the text.
+    pub least_tokens: u64,
+    /// Of the messages and the files, once encoded.
+    bytes: u64,
+    _memory: Reservation,
+}
+
+impl<'a> Prompt<'a> {
+    pub async fn load(Job { request, attachments, memory, .. }: &'a Job) -> Result<Self, Error> {
+        let message_bytes = encoded_len(&request.messages) as u64;
+        let sizes = attachments.iter().map(|file| media_type(file).map_or(file.size, |_| file.size.div_ceil(3) * 4));
+        let expected_bytes = message_bytes + sizes.sum::<u64>();
+        refuse_over(expected_bytes, MAX_REQUEST_BYTES, "A model")?;
+        let option_bytes = request.options.as_ref().map_or(0, |options| options.as_str().len());
+        let reservation = memory.reserve(COPIES_OF_THE_INPUT * expected_bytes as usize + option_bytes).await?;
+
+        let mut prompt = Self {
+            request,
+            files: Vec::new(),
+            document: None,
+            least_tokens: request.messages.iter().map(|message| least_tokens(&message.content)).sum(),
+            bytes: message_bytes,
+            _memory: reservation,
+        };
+        for attachment in attachments {
+            prompt.add(read(attachment).await?);
+            // Text grows as it is decoded and escaped.
+            prompt.refuse_over(MAX_REQUEST_BYTES, "A model")?;
         }
         Ok(prompt)
     }
 
-    /// The model and those of the caller's options that the dialect knows. Nothing else reaches the upstream.
-    pub fn settings(&self, known: &[&str]) -> Value {
-        let options: Option<Map<_, _>> = self.request.options.as_ref().and_then(|options| options.parse().ok());
-        let options = options.iter().flatten();
-        let options = options.filter(|(name, value)| known.contains(&name.as_str()) && !value.is_null());
-        let mut body: Value = options.map(|(name, value)| (name.clone(), value.clone())).collect::<Map<_, _>>().into();
-        body["model"] = self.request.model.as_str().into();
-        body["stream"] = true.into();
-        body
-    }
-
-    /// The conversation, with the files before the text of the last user message.
-    pub fn messages(&self, block: fn(&Content) -> Value) -> Vec<Value> {
-        let messages = &self.request.messages;
-        let last_user = messages.iter().rposition(|message| message.role == Role::User);
-        let turns = messages.iter().enumerate().map(|(number, Message { role, content })| {
-            if Some(number) != last_user || self.files.is_empty() {
-                return json!({ "role": role, "content": content });
+    fn add(&mut self, file: File) {
+        match &file {
+            File::Text { text, .. } => {
+                self.bytes += encoded_len(text) as u64;
+                self.least_tokens += least_tokens(text);
             }
-            let text = (!content.trim().is_empty()).then(|| Content::Text(content.clone()));
-            json!({ "role": role, "content": self.files.iter().chain(&text).map(block).collect::<Value>() })
-        });
-        turns.collect()
+            File::Image { base64, .. } => self.bytes += base64.len() as u64,
+            File::Pdf { name, base64 } => {
+                self.bytes += base64.len() as u64;
+                self.document.get_or_insert_with(|| name.clone());
+            }
+        }
+        self.files.push(file);
     }
 
     pub fn refuse_over(&self, limit: u64, who: &str) -> Result<(), Error> {
-        if self.bytes <= limit {
-            return Ok(());
-        }
-        let message = format!("{who} takes at most {} MB in one request, once encoded", limit / 1_000_000);
-        Err(Error::new(ErrorCode::TooLarge, message).suggest("Send fewer or smaller attachments."))
+        refuse_over(self.bytes, limit, who)
     }
 
-    pub fn refuse_pdfs(&self, who: &str) -> Result<(), Error> {
-        match self.files.iter().find(|file| matches!(file, Content::Pdf { .. })) {
-            Some(Content::Pdf { name, .. }) => Err(Error::new(ErrorCode::Failed, format!("{who} cannot read {name}"))
-                .suggest("Attach the PDF's text, or its pages as images.")),
-            _ => Ok(()),
-        }
+    pub fn refuse_documents(&self, who: &str) -> Result<(), Error> {
+        let Some(name) = &self.document else { return Ok(()) };
+        Err(Error::new(ErrorCode::Failed, format!("The model server {who} cannot read {name}."))
+            .suggest("Attach its content as plain text or as images, or choose another model."))
     }
+}
+
+/// The caller's options, or `null`.
+pub fn options(request: &StartRequest) -> JsonRef<'_> {
+    request.options.as_ref().map_or(JsonRef::NULL, JsonRef::from)
+}
+
+fn refuse_over(bytes: u64, limit: u64, who: &str) -> Result<(), Error> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    let message = format!("{who} takes at most {} MB in one request, once encoded.", limit / 1_000_000);
+    Err(Error::new(ErrorCode::TooLarge, message).suggest("Send fewer or smaller attachments."))
+}
+
+/// Tokenizers split at spaces, so each word is a token at least. A tenth is taken off for the rare exceptions.
+fn least_tokens(text: &str) -> u64 {
+    let letter_bytes = |word: &str| word.matches(char::is_alphanumeric).map(str::len).sum::<usize>();
+    let word_tokens = |bytes: usize| bytes.min(1).max(bytes / MAX_TOKEN_BYTES);
+    let tokens: usize = text.split_whitespace().map(letter_bytes).map(word_tokens).sum();
+    tokens as u64 * 9 / 10
 }
 
 /// The type of a file that models take as it is. Its name counts where the sender did not know the type.
@@ -96,17 +125,17 @@ fn media_type(file: &Attachment) -> Option<&'static str> {
     }
 }
 
-async fn content(file: Attachment) -> Result<Content, Error> {
-    let bytes = file.bytes().await?;
-    Ok(match media_type(&file) {
-        Some("application/pdf") => Content::Pdf { name: file.name, base64: BASE64.encode_to_string(bytes) },
-        Some(image) => Content::Image { mime_type: image.into(), base64: BASE64.encode_to_string(bytes) },
+async fn read(file: &Attachment) -> Result<File, Error> {
+    let (name, bytes) = (file.name.clone(), file.bytes().await?);
+    Ok(match media_type(file) {
+        Some("application/pdf") => File::Pdf { name, base64: BASE64.encode_to_string(bytes) },
+        Some(mime_type) => File::Image { mime_type, base64: BASE64.encode_to_string(bytes) },
         None => {
             let text = paperclip_analysis::decode(&bytes).map_err(|_| {
-                Error::new(ErrorCode::Failed, format!("The model cannot read {}", file.name))
+                Error::new(ErrorCode::Failed, format!("The model cannot read {name}."))
                     .suggest("Attach UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image.")
             })?;
-            Content::Text(format!("<file name={}>\n{text}\n</file>", Value::from(file.name)))
+            File::Text { name, text: text.into() }
         }
     })
 }

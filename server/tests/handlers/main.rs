@@ -1,4 +1,5 @@
-//! The handlers without a server. Upstreams are real sockets. `recordings/` holds raw answers of llama.cpp serving SmolLM2-135M.
+//! The handlers without a server. Upstreams are real sockets. `recordings/` holds raw answers of llama.cpp serving
+//! SmolLM2-135M.
 
 mod analyzer;
 mod anthropic;
@@ -6,6 +7,7 @@ mod choice;
 mod failures;
 mod mock;
 mod openai;
+mod providers;
 mod requests;
 mod support;
 mod worker;

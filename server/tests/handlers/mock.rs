@@ -47,6 +47,10 @@ impl Answer {
         Self::ok(data.iter().map(|data| format!("data: {data}\n\n")).collect::<String>())
     }
 
+    pub fn json_events(events: &[Value]) -> Self {
+        Self::ok(events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>())
+    }
+
     /// The recorded status, `Server` header and body.
     pub fn recorded(file: &str) -> Self {
         let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/handlers/recordings");

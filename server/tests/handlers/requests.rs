@@ -22,13 +22,21 @@ fn with_files(model: &str, attachments: Vec<Attachment>) -> Job {
     Job { attachments, user: Some("u1".into()), ..job }
 }
 
+fn claude_answer() -> Answer {
+    Answer::ok(r#"{"type":"message","content":[{"type":"text","text":"Hi"}],"stop_reason":"end_turn"}"#)
+}
+
+fn refusal(words: &str) -> Answer {
+    Answer::status(400, &[], json!({ "error": { "message": words } }).to_string())
+}
+
 fn one_of_each() -> Job {
     with_files("m", vec![image(), pdf(), Attachment::inline("c.csv", "application/vnd.ms-excel", "\u{FEFF}1,2")])
 }
 
 #[tokio::test]
 async fn openai_gets_the_known_fields_and_nothing_else() {
-    let mock = Mock::start([Answer::events(&["[DONE]"])]).await;
+    let mock = Mock::start([Answer::events(&[r#"{"delta":"Hi"}"#, "[DONE]"])]).await;
     run(&mock.upstream(OpenAi), one_of_each()).await.result();
     let content = json!([
         { "type": "image_url", "image_url": { "url": "data:image/png;base64,cG5n" } },
@@ -46,17 +54,18 @@ async fn openai_gets_the_known_fields_and_nothing_else() {
 
 #[tokio::test]
 async fn anthropic_gets_its_required_fields_and_a_version_that_takes_temperature() {
-    let mock = Mock::start([Answer::events(&[r#"{"type":"message_stop"}"#])]).await;
+    let mock = Mock::start([claude_answer()]).await;
     run(&mock.upstream(Anthropic), one_of_each()).await.result();
     let source = |mime_type, data| json!({ "type": "base64", "media_type": mime_type, "data": data });
     let content = json!([
         { "type": "image", "source": source("image/png", "cG5n") },
-        { "type": "document", "title": "b.PDF", "source": source("application/pdf", "cGRm") },
+        { "type": "document", "title": "b.PDF", "source": source("application/pdf", "cGRm"),
+          "citations": { "enabled": true } },
         { "type": "text", "text": "<file name=\"c.csv\">\n1,2\n</file>" },
         { "type": "text", "text": "Look" },
     ]);
     let expected = json!({
-        "model": "m", "stream": true, "max_tokens": 4096, "temperature": 0.5, "system": "Be brief",
+        "model": "m", "stream": true, "max_tokens": 64000, "temperature": 0.5, "system": "Be brief",
         "messages": [{ "role": "user", "content": content }],
     });
     assert_eq!(mock.body(0), expected);
@@ -66,7 +75,6 @@ async fn anthropic_gets_its_required_fields_and_a_version_that_takes_temperature
 
 #[tokio::test]
 async fn a_request_refused_over_its_wording_is_reworded_once() {
-    let refusal = |words: &str| Answer::status(400, &[], json!({ "error": { "message": words } }).to_string());
     let tokens = refusal("Use 'max_completion_tokens' instead");
     let mock = Mock::start([tokens.clone(), refusal("unknown field stream_options"), tokens]).await;
     let output = run(&mock.upstream(OpenAi), job("", json!({ "max_tokens": 9 }))).await;
@@ -88,7 +96,8 @@ async fn an_attachment_that_would_be_ignored_is_refused_before_any_request() {
         ("m", sized(25_000_000), ErrorCode::TooLarge, "32 MB"),
         ("openclaw/default", vec![pdf()], ErrorCode::Failed, "OpenClaw cannot read b.PDF"),
         ("openclaw/default", vec![image(); 9], ErrorCode::TooLarge, "8 images"),
-        ("openclaw/default", sized(16_000_000), ErrorCode::TooLarge, "20 MB"),
+        ("m", vec![Attachment::inline("a.txt", "", "\u{1}".repeat(5_400_000))], ErrorCode::TooLarge, "32 MB"),
+        ("openclaw/default", vec![Attachment::inline("a.png", "", vec![0; 16_000_000])], ErrorCode::TooLarge, "20 MB"),
     ] {
         run(&mock.upstream(OpenAi), with_files(model, files)).await.assert_error(code, words);
     }
@@ -119,4 +128,46 @@ async fn a_base_url_is_taken_as_people_write_it() {
         assert_eq!(mock.requests.lock()[0].0.split(' ').nth(1), Some(path));
     }
     assert!(Upstream::new(OpenAi, &"localhost:8080".parse().unwrap(), None).is_err());
+}
+
+#[tokio::test]
+async fn mistral_names_the_refused_field_beside_its_message() {
+    let detail = json!([{ "loc": ["body", "stream_options"], "msg": "Extra inputs are not permitted" }]);
+    let refused = Answer::status(422, &[], json!({ "object": "error", "message": { "detail": detail } }).to_string());
+    let mock = Mock::start([refused.clone(), refused]).await;
+    run(&mock.upstream(OpenAi), job("", json!({}))).await.assert_error(ErrorCode::Failed, "Extra inputs");
+    assert_eq!(mock.body(1).get("stream_options"), None);
+}
+
+#[tokio::test]
+async fn the_default_max_tokens_is_lowered_until_it_is_taken_but_the_callers_own_is_not() {
+    let too_many = || refusal("max_tokens: 64000 > 8192, which is the maximum allowed number of output tokens");
+    let mock = Mock::start([too_many(), too_many(), claude_answer(), too_many(), claude_answer()]).await;
+    let claude = mock.upstream(Anthropic);
+    assert_eq!(run(&claude, job("Hello", json!({}))).await.text, "Hi");
+    run(&claude, job("Hello", json!({ "max_tokens": 9999 }))).await.assert_error(ErrorCode::Failed, "max_tokens");
+    run(&claude, job("Hello", json!({ "thinking": { "budget_tokens": 100_000 } }))).await.result();
+    let sent: Vec<_> = (0..5).map(|number| mock.body(number)["max_tokens"].clone()).collect();
+    assert_eq!(sent, [64_000, 32_000, 8192, 9999, 104_096]);
+}
+
+#[tokio::test]
+async fn citations_are_on_for_pdfs_unless_the_api_would_refuse_them_and_for_text_on_request() {
+    let structured = json!({ "output_config": { "format": { "type": "json_schema" } } });
+    for (options, cited) in [
+        (json!({}), [true, false]),
+        (structured, [false, false]),
+        (json!({ "citations": false }), [false, false]),
+        (json!({ "citations": true }), [true, true]),
+        (json!({ "citations": { "enabled": true } }), [true, true]),
+    ] {
+        let mock = Mock::start([claude_answer()]).await;
+        let attachments = vec![pdf(), Attachment::inline("c.txt", "text/plain", "Cats purr.")];
+        run(&mock.upstream(Anthropic), Job { attachments, ..job("Look", options) }).await.result();
+        let content = &mock.body(0)["messages"][0]["content"];
+        assert_eq!([0, 1].map(|file| content[file]["citations"]["enabled"] == true), cited);
+        let text_source = json!({ "type": "text", "media_type": "text/plain", "data": "Cats purr." });
+        assert_eq!(content[1]["source"] == text_source, cited[1]);
+        assert_eq!(mock.body(0).get("citations"), None);
+    }
 }

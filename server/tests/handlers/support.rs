@@ -25,6 +25,9 @@ impl Output {
     pub fn assert_error(&self, code: ErrorCode, words: &str) -> ErrorBody {
         let error = self.end.clone().unwrap_err().0;
         assert!(error.code == code && error.message.contains(words) && error.suggestion.is_some(), "{error:?}");
+        // An end user reads these.
+        let shown = format!("{} {}", error.message, error.suggestion.as_ref().unwrap());
+        assert!(["upstream", " --", "PAPERCLIP_"].iter().all(|word| !shown.contains(word)), "{shown}");
         error
     }
 }

@@ -14,6 +14,14 @@ impl RawJson {
         self.0.get()
     }
 
+    pub fn as_raw(&self) -> &RawValue {
+        &self.0
+    }
+
+    pub fn into_string(self) -> String {
+        Box::<str>::from(self.0).into()
+    }
+
     /// Reads the value as a `T`. A struct that names only the fields that it needs skips the others at no cost.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
         serde_json::from_str(self.as_str())

@@ -8,6 +8,16 @@ use serde::de::{Deserialize, Deserializer, Error, Visitor};
 #[derive(Debug, Default)]
 pub struct Fragment(pub Vec<u8>);
 
+impl Fragment {
+    /// The text of a fragment that nothing follows.
+    pub fn into_string(self) -> String {
+        let mut joiner = Joiner::default();
+        let mut text = joiner.join(self);
+        text.extend(joiner.first_half.map(|_| char::REPLACEMENT_CHARACTER));
+        text
+    }
+}
+
 impl<'de> Deserialize<'de> for Fragment {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // serde_json lets a lone surrogate through only to a reader of bytes.

@@ -1,10 +1,17 @@
 //! Hands a job to a backend over HTTP, and follows the answer. The model dialects build on this too.
 
-pub mod answer;
+mod answer;
 mod endpoint;
-pub mod failure;
-pub mod fragment;
+mod failure;
+mod fragment;
+mod json;
+mod report;
 mod worker;
 
+pub use answer::{Decoder, Part, State, follow};
 pub use endpoint::{Endpoint, KeyHeader};
+pub use failure::{Failure, TELL_THE_APP};
+pub use fragment::{Fragment, Joiner};
+pub use json::{JsonRef, ObjectWriter, encoded_len};
+pub use report::Report;
 pub use worker::Worker;

@@ -1,0 +1,150 @@
+//! Decodes a worker's answer, which is one JSON object a line.
+
+use paperclip_protocol::sse::MAX_EVENT_BYTES;
+use paperclip_protocol::wire::RawJson;
+
+use super::fields::Fields;
+use crate::upstream::answer::{Decoder, Part, State};
+use crate::upstream::failure::Failure;
+use crate::upstream::fragment::Joiner;
+use crate::upstream::json::JsonRef;
+use crate::upstream::report::Report;
+
+#[derive(Default)]
+pub struct Lines {
+    pub result: Option<RawJson>,
+    state: State,
+    /// The start of a line that an earlier read left unfinished.
+    unfinished: Vec<u8>,
+    lines_read: u64,
+    text: Joiner,
+    reasoning: Joiner,
+    /// The name of a file that goes on in the next `file` line.
+    open_file: Option<String>,
+    has_logged_unused_field: bool,
+}
+
+impl Decoder for Lines {
+    fn feed(&mut self, bytes: &[u8], parts: &mut Vec<Part>) -> Result<(), Failure> {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if self.state == State::Done {
+                break;
+            }
+            if self.unfinished.len() + piece.len() > MAX_EVENT_BYTES {
+                return Err(self.malformed(format!("is over {} MiB", MAX_EVENT_BYTES >> 20)));
+            }
+            let ends_line = piece.ends_with(b"\n");
+            if !ends_line || !self.unfinished.is_empty() {
+                self.unfinished.extend_from_slice(piece);
+            }
+            if ends_line {
+                let joined = std::mem::take(&mut self.unfinished);
+                match parse(if joined.is_empty() { piece } else { &joined }) {
+                    Some(Ok(line)) => self.read_line(line, parts)?,
+                    Some(Err(_)) => return Err(self.malformed("is not JSON".into())),
+                    None => {}
+                }
+                self.lines_read += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, parts: &mut Vec<Part>) -> Result<(), Failure> {
+        match parse(&std::mem::take(&mut self.unfinished)) {
+            Some(Ok(line)) => self.read_line(line, parts),
+            // What is not JSON here was cut short, which the state shows.
+            _ => Ok(()),
+        }
+    }
+
+    fn state(&self) -> State {
+        self.state
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        self.unfinished.len()
+    }
+}
+
+/// `None` for an empty line, which keeps a silent job alive.
+fn parse(line: &[u8]) -> Option<serde_json::Result<JsonRef<'_>>> {
+    let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
+    (!line.is_empty()).then(|| JsonRef::parse(line))
+}
+
+impl Lines {
+    fn read_line(&mut self, line: JsonRef<'_>, parts: &mut Vec<Part>) -> Result<(), Failure> {
+        let fields = Fields::read(line).map_err(|problem| self.malformed(problem))?;
+        self.read_output(line, &fields, parts).map_err(|problem| self.malformed(problem))?;
+        let error = fields.get("error");
+        if !matches!(error.as_json(), "null" | "false") {
+            return Err(Report::new(error).into());
+        }
+        if fields.flag("done").map_err(|problem| self.malformed(problem))? {
+            self.result = Some(fields.get("result")).filter(|result| !result.is_null()).map(JsonRef::to_raw);
+            self.state = State::Done;
+        }
+        Ok(())
+    }
+
+    fn read_output(&mut self, line: JsonRef<'_>, fields: &Fields<'_>, parts: &mut Vec<Part>) -> Result<(), String> {
+        let (percent, message) = (fields.value("progress", "a number")?, fields.text("message")?);
+        if percent.is_some() || message.is_some() {
+            parts.push(Part::Progress { percent, message: message.map(Into::into) });
+        }
+        parts.extend(fields.value("expected_chunks", "a whole number")?.map(Part::ExpectedChunks));
+        parts.extend(fields.value("reasoning", "a string")?.map(|text| Part::Reasoning(self.reasoning.join(text))));
+        parts.extend(fields.value("text", "a string")?.map(|text| Part::Text(self.text.join(text))));
+        if fields.text("type")?.is_some() {
+            check_item(fields)?;
+            parts.push(Part::Item(line.to_raw()));
+        } else if !self.has_logged_unused_field
+            && let Some(problem) = fields.unused_field()
+        {
+            self.has_logged_unused_field = true;
+            tracing::warn!(problem, "a field of a worker's line is passed over");
+        }
+        match fields.text("file")? {
+            Some(base64) => self.read_file(&base64, fields, parts),
+            None => Ok(()),
+        }
+    }
+
+    fn read_file(&mut self, base64: &str, fields: &Fields<'_>, parts: &mut Vec<Part>) -> Result<(), String> {
+        let bytes = base64_simd::forgiving_decode_to_vec(base64.as_bytes());
+        let bytes = bytes.map_err(|_| "has a `file` that is not base64")?;
+        let name = match (self.open_file.take(), fields.text("name")?) {
+            (Some(open), Some(name)) if !name.is_empty() && open != name => {
+                return Err("begins a file before the one with `more` has ended".into());
+            }
+            (Some(open), _) => open,
+            (None, Some(name)) => {
+                let mime_type = fields.text("mime_type")?.unwrap_or("application/octet-stream".into()).into();
+                let size = fields.value("size", "a whole number")?;
+                parts.push(Part::FileStart { name: name.to_string(), mime_type, size });
+                name.into()
+            }
+            (None, None) => return Err("begins a file, which needs `name`".into()),
+        };
+        let more = fields.flag("more")?;
+        self.open_file = more.then_some(name);
+        parts.push(Part::FileBytes { bytes, more });
+        Ok(())
+    }
+
+    fn malformed(&self, problem: String) -> Failure {
+        Failure::Malformed(format!("Its line {} {problem}.", self.lines_read + 1))
+    }
+}
+
+fn check_item(fields: &Fields<'_>) -> Result<(), String> {
+    if !fields.has("data") && !fields.has("config") {
+        return Err("has `type`, which needs `data` or `config`".into());
+    }
+    // A client would put anything but a list in the place of the earlier rows.
+    if fields.get("append").is_true() && !fields.get("data").or(fields.get("config")).is_array() {
+        return Err("has `append`, which needs a list as its `data`".into());
+    }
+    Ok(())
+}
