@@ -52,6 +52,7 @@ export class TestClip {
 
   /** A table, a chart or any other item. One with an earlier item's `id` replaces it, or with `append` grows it. */
   item(type: string, data: unknown, options?: { id?: string; append?: boolean }): this {
+    if (['text', 'reasoning', 'file'].includes(type)) throw new TypeError(`An item cannot be ${type}. Call ${type}().`)
     return this.chunk('json', JSON.stringify({ type, data, ...options }))
   }
 

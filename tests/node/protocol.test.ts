@@ -56,6 +56,17 @@ describe.each([
       expect(hello).toEqual(inMemory)
     })
 
+    test('every answer names the protocol, and none to a GET may be cached', async () => {
+      const gets = [await server.fetch(`${CLIPS}/hello`), await stream(`cursor=${id}:0`), await stream('')]
+      const others = [await start(), await start({ model: '' }), await cancel(), await erase(), await erase()]
+      for (const { headers } of [...gets, ...others]) expect(headers.get('paperclip-protocol')).toBe('1.2')
+      for (const { headers } of gets) expect(headers.get('vary').split(/, */)).toContain('*')
+    })
+
+    test('without logins the expected user is passed over', async () => {
+      expect((await server.fetch(`${CLIPS}/hello`, { headers: { 'Paperclip-User': 'ada' } })).status).toBe(200)
+    })
+
     test('a wrong method, media type or body is refused', async () => {
       const send = (headers, body) => server.fetch(`${CLIPS}/start`, { method: 'POST', headers, body })
       await expectRefusal(server.fetch(`${CLIPS}/start`), 405, 'VALIDATION_FAILED')
@@ -117,6 +128,11 @@ describe.each([
       )
     })
 
+    test("an app's own error keeps its reason and details", async () => {
+      const error = { code: 'CLIP_FAILED', message: 'Needs Pro', reason: 'PLAN_REQUIRED', details: { plan: 'pro' } }
+      expect((await run({ error })).at(-1).data.error).toMatchObject(error)
+    })
+
     test('progress never falls and never passes 100', async () => {
       const events = await run(
         { progress: 50 },
@@ -175,6 +191,30 @@ describe.each([
       expect(second.data.epoch).not.toBe(first.data.epoch)
       expect(dataOf(events)).toMatchObject([{ attempt: 2 }, {}, { chunk: base64('whole') }, { type: 'completed' }])
       expect(job.runs).toHaveLength(2)
+    })
+
+    test('a reader that follows retries stays after a failure, until the clip completes', async () => {
+      const { epoch } = (await run(FAILED))[0].data
+      const atTheEnd = `cursor=${id}:3:${epoch}&retries=true`
+      expect(await read(`${atTheEnd}&live=false`)).toMatchObject([{ name: 'sync' }])
+      const events = eventsOf(await stream(atTheEnd))
+      expect(await take(events, 1)).toMatchObject([{ name: 'sync', data: { epoch, from: 4 } }])
+      job.send('whole', DONE)
+      await start({ attempt: 2 })
+      const [sync, ...retried] = await take(events)
+      expect(sync).toMatchObject({ name: 'sync', data: { from: 1 } })
+      expect(dataOf(retried).map(({ type }) => type)).toEqual(['handshake', 'processing', 'streaming', 'completed'])
+      expect((await stream(`cursor=${id}:4:${sync.data.epoch}&retries=true`)).status).toBe(204)
+    })
+
+    test('a start that follows retries outlasts a cancel, and learns of an erasure', async () => {
+      job.send('half')
+      const events = eventsOf(await post(`${CLIPS}/start?retries=true`, { clip_id: id, ...job.request }))
+      await take(events, 4)
+      await cancel()
+      expect((await take(events, 1))[0].data.type).toBe('error')
+      await erase()
+      expect(await take(events)).toMatchObject([{ name: 'gone' }])
     })
 
     test('an unknown id may start at any attempt', async () => {
@@ -260,6 +300,12 @@ describe.each([
       const events = await read(`cursor=${id}:0&cursor=clp_unknown:0`)
       expect(events.map(({ name }) => name ?? 'frame').sort()).toEqual(['frame', 'frame', 'frame', 'gone', 'sync'])
       expect(events.filter((event) => event.id)).toEqual([])
+    })
+
+    test('a POST reads as a GET does, and neither pace nor passive changes what is read', async () => {
+      await run('a', 'b', DONE)
+      const posted = await server.fetch(`${CLIPS}/stream?cursor=${id}:0&pace_ms=50&passive=${id}`, { method: 'POST' })
+      expect(await take(eventsOf(posted))).toEqual(await read(`cursor=${id}:0`))
     })
 
     test('live=false sends what is stored and closes', async () => {

@@ -109,6 +109,7 @@ describe('clips', () => {
   test('a mistake in a script says how to fix it', () => {
     const server = createTestServer()
     expect(() => server.clip().complete().text('more')).toThrow(/Call complete\(\) or fail\(\) last/)
+    expect(() => server.clip().item('text', 'Hi')).toThrow(/Call text\(\)/)
     expect(() => server.clip().fail('OOM')).toThrow(/Use one of .*CLIP_OOM/)
   })
 })
