@@ -66,7 +66,8 @@ test("the log has the provider's words and the operator's advice, and the user g
   expect(server.output()).not.toContain(key)
 })
 
-describe.runIf(process.platform === 'linux')('memory', () => {
+// A debug build reads this much JSON slowly.
+describe.runIf(process.platform === 'linux')('memory', { timeout: 300_000 }, () => {
   const peakBytes = (server) =>
     1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid()}/status`, 'utf8'))[1])
 
