@@ -6,6 +6,8 @@ import { root } from '../../scripts/lib/paths'
 import { run } from '../../scripts/lib/run'
 import { removeDir, tempDir } from '../../tests/support/temp'
 import { measureDelivery, type Load } from './delivery'
+import { LIMITS, measureLimit } from './limits'
+import { measureScaling, WORKLOADS } from './scaling'
 import { PEERS_DIR, TARGETS, type Scope } from './targets'
 import { measureUploads } from './uploads'
 
@@ -18,9 +20,7 @@ const LOADS: Record<string, Load> = {
   '1,000 clips, 50/s': { streams: 1000, readersEach: 1, tokensPerSecond: 50 },
 }
 
-function install(): void {
-  if (!process.env.PAPERCLIP_SERVER_BIN)
-    run('cargo', ['build', '--quiet', '--release', '--package', 'paperclip-server'])
+function installPeers(): void {
   if (!existsSync(join(root, 'bench/server/node_modules'))) {
     run('npm', ['install', '--prefix', 'bench/server', '--no-package-lock', '--ignore-scripts', '--silent'])
   }
@@ -31,15 +31,18 @@ function install(): void {
 
 const print = (cells: string[]): void => console.log(`| ${cells.join(' | ')} |`)
 
+let tableName = ''
+
 function table(...columns: string[]): void {
+  tableName = columns[0] ?? ''
   console.log()
   print(columns)
   print(columns.map(() => '---'))
 }
 
-/** Each row gets fresh processes and an empty folder. */
+/** Each row gets fresh processes and an empty folder. The pattern may name the row or its table. */
 async function row(names: string[], measure: (scope: Scope) => Promise<string[]>): Promise<void> {
-  if (!wanted.test(names.join(' '))) return
+  if (!wanted.test([tableName, ...names].join(' '))) return
   const scope: Scope = { dir: tempDir('bench'), processes: [], sockets: [] }
   try {
     print([...names, ...(await measure(scope))])
@@ -50,16 +53,29 @@ async function row(names: string[], measure: (scope: Scope) => Promise<string[]>
   }
 }
 
-install()
+if (!process.env.PAPERCLIP_SERVER_BIN) run('cargo', ['build', '--quiet', '--release', '--package', 'paperclip-server'])
 console.log(`${cpus().length} × ${cpus()[0]?.model}, load average ${loadavg()[0]} at the start, ${SECONDS} s a row`)
 
 table('Load', 'Server', 'CPU µs a frame', 'p50 ms', 'p99 ms', 'Peak MB', 'Undelivered')
 for (const [loadName, load] of Object.entries(LOADS)) {
   for (const [name, start] of Object.entries(TARGETS)) {
-    await row([loadName, name], async (scope) => measureDelivery(scope, await start(scope), load, SECONDS))
+    await row([loadName, name], async (scope) => {
+      if (!name.startsWith('Paperclip')) installPeers()
+      return measureDelivery(scope, await start(scope), load, SECONDS)
+    })
   }
 }
 
 table('Uploads', 'Added MB', 'Seconds')
 await row(['1 upload of 200 MB'], (scope) => measureUploads(scope, 1, 200e6))
 await row(['100 uploads of 10 MB at once'], (scope) => measureUploads(scope, 100, 10e6))
+
+table('Limit', 'At it: taken', 'Past it: refused', 'Told to wait', 'Peak MB')
+for (const [name, limit] of Object.entries(LIMITS)) await row([name], (scope) => measureLimit(scope, limit))
+
+table('Scaling', 'Store', 'CPU ms', 'CPU ms at ten times', 'Ratio')
+for (const [name, workload] of Object.entries(WORKLOADS)) {
+  for (const store of ['SQLite', 'Redis'] as const) {
+    await row([name, store], (scope) => measureScaling(scope, workload, store))
+  }
+}

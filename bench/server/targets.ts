@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { createServer, type AddressInfo, type Socket } from 'node:net'
 import { join } from 'node:path'
 import { cacheDir, root, serverBinary } from '../../scripts/lib/paths'
-import { PRINTED_ADDRESS, startProcess, type RunningProcess } from '../../scripts/lib/process'
+import { PRINTED_ADDRESS, startProcess, type ProcessOptions, type RunningProcess } from '../../scripts/lib/process'
 import { programPath } from '../../scripts/lib/programs'
 import { freePort } from '../../tests/support/http'
 import { follow, open, request } from './wire'
@@ -23,14 +23,25 @@ export interface Target {
   read(stream: number, onTokens: (text: string) => void): Promise<Socket>
 }
 
-async function launch(scope: Scope, command: string, args: string[], ready = PRINTED_ADDRESS): Promise<string> {
-  const running = await startProcess(command, args, { ready, cwd: scope.dir })
+async function launch(
+  scope: Scope,
+  command: string,
+  args: string[],
+  options?: Partial<ProcessOptions>,
+): Promise<string> {
+  const running = await startProcess(command, args, { ready: PRINTED_ADDRESS, cwd: scope.dir, ...options })
   scope.processes.push(running)
   return running.announced
 }
 
 export function launchPaperclip(scope: Scope, args: string[] = []): Promise<string> {
   return launch(scope, serverBinary('release'), ['--port', '0', '--log', 'warn', ...args])
+}
+
+/** A server that cannot allocate more memory than this. Reaching the cap aborts it. */
+export function launchCapped(scope: Scope, bytes: number, args: string[], env: ProcessOptions['env']): Promise<string> {
+  const command = [`--data=${bytes}`, serverBinary('release'), '--port', '0', '--log', 'off', ...args]
+  return launch(scope, 'prlimit', command, { env })
 }
 
 /** Tokens come in as a worker's lines. */
@@ -74,11 +85,12 @@ export async function checked(answer: Promise<Response>): Promise<string> {
   return text
 }
 
-async function paperclipOnRedis(scope: Scope): Promise<Target> {
+/** Returns the flags that point a server at it. */
+export async function launchRedis(scope: Scope): Promise<string[]> {
   const port = String(await freePort())
   const args = ['--bind', '127.0.0.1', '--port', port, '--save', '', '--appendonly', 'yes', '--appendfsync', 'always']
-  await launch(scope, programPath('redis-server'), args, /Ready to accept connections/)
-  return paperclip(scope, ['--redis', `redis://127.0.0.1:${port}`])
+  await launch(scope, programPath('redis-server'), args, { ready: /Ready to accept connections/ })
+  return ['--redis', `redis://127.0.0.1:${port}`]
 }
 
 /** Tokens come in as POSTs, one in flight for each stream. Those that wait go together, as its own client sends them. */
@@ -109,7 +121,7 @@ function durableStreams(scope: Scope, origin: string): Target {
 
 export const TARGETS: Record<string, (scope: Scope) => Promise<Target>> = {
   Paperclip: (scope) => paperclip(scope),
-  'Paperclip on Redis': paperclipOnRedis,
+  'Paperclip on Redis': async (scope) => paperclip(scope, await launchRedis(scope)),
   async 'durable-streams crate'(scope) {
     const args = ['--port', String(await freePort()), '--data-dir', scope.dir, '--tail-cache-bytes', '65536']
     return durableStreams(scope, await launch(scope, join(PEERS_DIR, 'bin/durable-streams-server'), args))

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
+import { cacheDir } from './paths'
 import { fail, outputOf, run } from './run'
 
 /** What the tests run, by Debian package, with the names that each has on PATH. */
@@ -19,6 +20,29 @@ function find(program: Program): string | undefined {
   const { variable, names } = PROGRAMS[program]
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin']
   return process.env[variable] ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync)
+}
+
+/** Debian has no S3 server, so this one comes from conda-forge. */
+const S3_SERVER = { package: 'seaweedfs=4.18', folder: join(cacheDir, 'seaweedfs') }
+
+export const s3ServerPath = (): string => process.env.WEED_BIN ?? join(S3_SERVER.folder, 'bin/weed')
+
+export function installS3Server(): void {
+  if (existsSync(s3ServerPath())) return
+  if (!outputOf('micromamba', ['--version']))
+    fail(
+      "The tests need SeaweedFS. Install micromamba so that they can fetch it, or set WEED_BIN to SeaweedFS's `weed`.",
+    )
+  run('micromamba', [
+    'create',
+    '--quiet',
+    '--yes',
+    '--prefix',
+    S3_SERVER.folder,
+    '-c',
+    'conda-forge',
+    S3_SERVER.package,
+  ])
 }
 
 export function programPath(program: Program): string {

@@ -6,11 +6,14 @@ use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::header::CONNECTION;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use paperclip_server::{Error, ErrorCode};
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -18,7 +21,9 @@ use tokio_util::task::TaskTracker;
 /// headers must fit in it.
 const BUFFER_BYTES: usize = 64 << 10;
 /// How long a connection may go without a request. It outlasts the idle limit of usual proxies, so that they close first.
-const IDLE: Duration = Duration::from_secs(620);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
+/// How long a connection past the limit has to send the request that is then refused.
+const REFUSAL_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn resolve(host: &str, port: u16) -> io::Result<SocketAddr> {
     let addresses = lookup_host((host.trim_matches(['[', ']']), port)).await?;
@@ -34,11 +39,21 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// Serves until `stopping`, and returns when the answers that were under way have ended.
-pub async fn serve(mut listener: TcpListener, router: Router, stopping: CancellationToken) {
+pub async fn serve(mut listener: TcpListener, router: Router, max_connections: usize, stopping: CancellationToken) {
     let mut http = http1::Builder::new();
-    http.max_buf_size(BUFFER_BYTES).timer(TokioTimer::new()).header_read_timeout(IDLE);
+    http.max_buf_size(BUFFER_BYTES).timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
     let connections = TaskTracker::new();
+    let refusal = Router::new().fallback(async || {
+        let message = "The server has too many connections (max_connections is reached).";
+        ([(CONNECTION, "close")], Error::new(ErrorCode::RateLimited, message).retry_after(2000))
+    });
     while let Some((socket, _)) = stopping.run_until_cancelled(Listener::accept(&mut listener)).await {
+        // Each connection has buffers of its own, which the memory budget cannot see.
+        if connections.len() >= max_connections {
+            let refusing = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(refusal.clone()));
+            tokio::spawn(timeout(REFUSAL_TIMEOUT, refusing));
+            continue;
+        }
         // Without this, a small frame can wait 40 ms for the last one's acknowledgement.
         let _ = socket.set_nodelay(true);
         let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));

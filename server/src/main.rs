@@ -18,7 +18,7 @@ use tracing::level_filters::LevelFilter;
 
 const SECRET_VARIABLE: &str = "PAPERCLIP_JWT_SECRET";
 /// How long a shutdown waits for readers that have stopped reading, and for uploads.
-const GRACE: Duration = Duration::from_secs(2);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Resumable AI jobs, sessions and agent channels over server-sent events
 #[derive(Parser)]
@@ -39,6 +39,9 @@ struct Options {
     /// Where uploads are kept instead: a folder, or s3://bucket/prefix. Several nodes must share it
     #[arg(long, env = "PAPERCLIP_FILES", value_name = "LOCATION")]
     files: Option<String>,
+    /// Open connections; one more is refused
+    #[arg(long, env = "PAPERCLIP_MAX_CONNECTIONS", default_value_t = 16_384)]
+    max_connections: usize,
     /// off, error, warn, info or debug. Logs go to stderr, as JSON lines unless it is a terminal
     #[arg(long, env = "PAPERCLIP_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
@@ -98,7 +101,9 @@ async fn run(options: Options) -> Result<(), String> {
 
     let store = open_store(&options).await?;
     let location = options.files.unwrap_or_else(|| options.data_dir.to_string_lossy().into());
-    let files = open_files(&location).map_err(|cause| format!("cannot keep uploads in {location}: {cause}"))?;
+    let unusable = |cause| format!("cannot keep uploads in {location}: {cause}");
+    let files = open_files(&location).map_err(unusable)?;
+    files.check().await.map_err(unusable)?;
     let server = Server::start(config, store, files, handler)?;
     let router = server.router().fallback(async || {
         Error::new(ErrorCode::NotFound, "This server has nothing at this address.").suggest("Check the address.")
@@ -106,13 +111,13 @@ async fn run(options: Options) -> Result<(), String> {
 
     let stop = stop_signal().map_err(|cause| format!("cannot listen for signals: {cause}"))?;
     let stopping = CancellationToken::new();
-    let serving = tokio::spawn(listener::serve(listener, router, stopping.clone()));
+    let serving = tokio::spawn(listener::serve(listener, router, options.max_connections, stopping.clone()));
     println!("listening on http://{address}");
 
     stop.await;
     tracing::info!("shutting down");
     stopping.cancel();
-    let _ = tokio::time::timeout(GRACE, async { tokio::join!(server.shutdown(), serving) }).await;
+    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, async { tokio::join!(server.shutdown(), serving) }).await;
     Ok(())
 }
 

@@ -5,11 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use object_store::ObjectStore;
+use futures_util::TryStreamExt;
 use object_store::local::LocalFileSystem;
+use object_store::{ObjectStore, ObjectStoreExt};
+use tokio::time::timeout;
 use walkdir::WalkDir;
 
 use crate::store::StoreError;
+
+/// Expiry touches nothing outside this folder, whose name carries the layout's version.
+pub const ROOT: &str = "paperclip-uploads-v1";
+/// The library would go on trying an address that does not answer for minutes.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A local folder, or any object store.
 pub struct Files {
@@ -30,6 +37,23 @@ impl Files {
         fs::create_dir_all(folder)?;
         let objects = LocalFileSystem::new_with_prefix(folder)?.with_automatic_cleanup(true).with_fsync(true);
         Ok(Self { objects: Arc::new(objects), folder: Some(fs::canonicalize(folder)?) })
+    }
+
+    /// Writes, lists, reads and deletes one object, so that a wrong bucket, region, key or policy shows at the start. A
+    /// local folder is not tried: the server must start on a full disk, so that clips can be erased.
+    pub async fn check(&self) -> Result<(), StoreError> {
+        if self.folder.is_some() {
+            return Ok(());
+        }
+        let folder = object_store::path::Path::from_iter([ROOT, "check"]);
+        let probe = folder.clone().join(uuid::Uuid::new_v4().to_string());
+        let round_trip = async {
+            self.objects.put(&probe, "check".into()).await?;
+            self.objects.list(Some(&folder)).try_next().await?;
+            self.objects.get(&probe).await?.bytes().await?;
+            self.objects.delete(&probe).await
+        };
+        Ok(timeout(CHECK_TIMEOUT, round_trip).await.map_err(|_| "it does not answer")??)
     }
 }
 

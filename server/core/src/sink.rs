@@ -5,6 +5,7 @@ use std::sync::Arc;
 use base64_simd::STANDARD as BASE64;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 use tokio::sync::{Semaphore, mpsc};
 
@@ -81,7 +82,7 @@ impl Sink {
         let Config { frame_bytes, output_bytes, .. } = *config;
         let (sender, receiver) = mpsc::unbounded_channel();
         let capacity = Arc::new(Semaphore::new(BUFFER_BYTES));
-        let drain = SinkReceiver { frames: receiver, capacity: capacity.clone() };
+        let receiver = SinkReceiver { frames: receiver, capacity: capacity.clone() };
         let sink = Self {
             frames: sender,
             capacity,
@@ -96,7 +97,7 @@ impl Sink {
             result: None,
             memory,
         };
-        (sink, drain)
+        (sink, receiver)
     }
 
     /// Reports a percentage, a status line, or both. The percentage is held between its last value and 100.
@@ -185,14 +186,15 @@ impl Sink {
         self.check_no_open_file()?;
         let result = match (returned, self.result.take()) {
             (Some(returned), _) => frames::encode(&returned).into(),
-            (None, Some((result, _))) => Vec::from(result.as_str()),
+            (None, Some((result, _))) => result.into_string().into(),
             (None, None) => return Ok(None),
         };
         let result = storable(result)?;
         if result.len() > MAX_RESULT_BYTES {
             return Err(Error::too_large("The job's result", "the most bytes in a result", MAX_RESULT_BYTES));
         }
-        Ok(Some(serde_json::from_slice(&result).expect("compacting keeps JSON valid")))
+        let text = String::from_utf8(result).expect("compacting keeps text valid");
+        Ok(Some(RawValue::from_string(text).expect("compacting keeps JSON valid").into()))
     }
 
     async fn report(&mut self, report: FrameContent) -> Result<(), Error> {

@@ -20,13 +20,11 @@ use crate::attachment::UploadedContent;
 use crate::clock::now_ms;
 use crate::config::Config;
 use crate::error::{Error, ErrorCode};
-use crate::files::{Files, remove_drafts};
+use crate::files::{Files, ROOT, remove_drafts};
 use crate::quota::Quota;
 use crate::store::{StoreError, StoreFault};
 use crate::{auth, digest};
 
-/// Expiry touches nothing outside this folder, whose name carries the layout's version.
-const ROOT: &str = "paperclip-uploads-v1";
 pub const MAX_PARTS: u32 = 10_000;
 /// An object store takes a part whole, so only this many are in memory at once. The rest wait in temporary files.
 const PARTS_IN_MEMORY: usize = 4;

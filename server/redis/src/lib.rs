@@ -7,17 +7,21 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use paperclip_core::async_trait;
-use redis::{Client, FromRedisValue, Script, ToRedisArgs};
+use redis::{Client, FromRedisValue, RedisError, Script, ToRedisArgs};
 
 use self::link::Link;
 use paperclip_core::store::{
-    Append, Appended, Lease, Log, NewLog, Page, Result, StateRule, Store, Watch, Watchers, new_epoch,
+    Append, Appended, LOG_OVERHEAD_BYTES, Lease, Log, NewLog, Page, Result, StateRule, Store, StoreError, StoreFault,
+    UploadPart, Watch, Watchers, new_epoch,
 };
 
 /// The version of the layout, which is part of every key.
 const FORMAT: u32 = 1;
 
-const DAMAGED: &str = "Redis holds a log that this version cannot read";
+/// Redis's words for no room in its memory, and for none on its disk.
+const FULL: [&str; 2] = ["OOM", "MISCONF"];
+/// The script's own word, and what Redis says of a key that something else has changed.
+const DAMAGED: [&str; 3] = ["DAMAGED", "WRONGTYPE", "equal or smaller than the target stream"];
 
 pub struct RedisStore {
     link: Link,
@@ -41,13 +45,34 @@ impl RedisStore {
     async fn call<T: FromRedisValue>(&self, operation: &str, arguments: impl ToRedisArgs + Send) -> Result<T> {
         let mut connection = self.link.connection().await?;
         let mut call = self.script.arg((operation, &self.prefix, &*connection.run));
-        Ok(call.arg(arguments).invoke_async(&mut connection.commands).await?)
+        call.arg(arguments).invoke_async(&mut connection.commands).await.map_err(classify)
     }
 
     async fn page(&self, operation: &str, arguments: impl ToRedisArgs + Send) -> Result<Option<Page>> {
         let reply: Option<Vec<u8>> = self.call(operation, arguments).await?;
-        Ok(reply.map(|bytes| page::parse(&bytes.into()).ok_or(DAMAGED)).transpose()?)
+        reply.map(|bytes| page::parse(&bytes.into()).ok_or_else(unreadable)).transpose()
     }
+}
+
+/// Redis 6 wraps a script's error in words of its own, so the error's code does not tell.
+fn classify(error: RedisError) -> StoreError {
+    let text = error.to_string();
+    // Damage comes first, since its text has an id, which may hold any word.
+    if DAMAGED.iter().any(|words| text.contains(words)) {
+        StoreFault::damaged(text)
+    } else if FULL.iter().any(|words| text.contains(words)) {
+        StoreFault::Full.into()
+    } else {
+        error.into()
+    }
+}
+
+fn unreadable() -> StoreError {
+    StoreFault::damaged("a log's header or states cannot be read")
+}
+
+fn upload_name(owner: &str, file_id: &str) -> String {
+    format!("{file_id}:{owner}")
 }
 
 fn slices(messages: &[Bytes]) -> Vec<&[u8]> {
@@ -63,7 +88,9 @@ impl Store for RedisStore {
             (true, _) => "ended",
         };
         let (replaces, header) = (new.replaces.as_deref().unwrap_or_default(), serde_json::to_string(&new.header)?);
-        let arguments = (id, replaces, &*new_epoch(), header, expiry, page::ending(new.end), slices(&new.messages));
+        let counted = (new.header.owner.as_deref().unwrap_or_default(), LOG_OVERHEAD_BYTES);
+        let arguments =
+            (id, replaces, &*new_epoch(), header, counted, expiry, page::ending(new.end), slices(&new.messages));
         Ok(self.page("create", arguments).await?.map(|page| page.log))
     }
 
@@ -87,7 +114,8 @@ impl Store for RedisStore {
 
     async fn snapshot(&self, id: &str) -> Result<Option<(Log, Vec<(u64, Bytes)>)>> {
         let Some(page) = self.page("snapshot", id).await? else { return Ok(None) };
-        let mut states: Vec<_> = page.messages.iter().map(page::parse_state).collect::<Option<_>>().ok_or(DAMAGED)?;
+        let mut states: Vec<_> =
+            page.messages.iter().map(page::parse_state).collect::<Option<_>>().ok_or_else(unreadable)?;
         states.sort_by_key(|&(seq, _)| seq);
         Ok(Some((page.log, states)))
     }
@@ -120,5 +148,18 @@ impl Store for RedisStore {
 
     async fn forget(&self, lease: &Lease) -> Result<()> {
         self.call("forget", serde_json::to_string(lease)?).await
+    }
+
+    async fn stored_bytes(&self, owner: &str) -> Result<u64> {
+        self.call("stored_bytes", owner).await
+    }
+
+    async fn count_upload(&self, part: UploadPart, limit: u64) -> Result<bool> {
+        let UploadPart { owner, file_id, number, bytes } = part;
+        self.call("count_upload", (upload_name(&owner, &file_id), owner, number, bytes, limit)).await
+    }
+
+    async fn forget_upload(&self, owner: &str, file_id: &str) -> Result<()> {
+        self.call("forget_upload", upload_name(owner, file_id)).await
     }
 }

@@ -17,9 +17,9 @@ use crate::page;
 use paperclip_core::store::{Result, Watchers};
 
 /// How long a command waits for a connection, and then for its answer.
-const PATIENCE: Duration = Duration::from_secs(10);
-const CHECK_EVERY: Duration = Duration::from_secs(2);
-const RECONNECT_EVERY: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_secs(10);
+const CHECK_INTERVAL: Duration = Duration::from_secs(2);
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Connection {
@@ -57,7 +57,7 @@ impl Link {
             return Ok(connection.clone());
         }
         let mut current = self.current.clone();
-        let connected = timeout(PATIENCE, current.wait_for(Option::is_some)).await;
+        let connected = timeout(TIMEOUT, current.wait_for(Option::is_some)).await;
         connected.ok().and_then(|connection| connection.ok()?.clone()).ok_or_else(|| "Redis is not connected".into())
     }
 
@@ -66,7 +66,7 @@ impl Link {
         let (confirm, confirmed) = oneshot::channel();
         self.requests.send((id.into(), confirm))?;
         // An unconfirmed request was cut by a drop. The reconnection subscribes it, and makes its reader read again.
-        let _ = timeout(PATIENCE, confirmed).await.map_err(|_| "Redis is not connected")?;
+        let _ = timeout(TIMEOUT, confirmed).await.map_err(|_| "Redis is not connected")?;
         Ok(())
     }
 }
@@ -74,11 +74,10 @@ impl Link {
 type Connected = (Connection, PubSubSink, PubSubStream);
 
 async fn connect(client: &Client) -> Result<Connected> {
-    let config =
-        AsyncConnectionConfig::new().set_connection_timeout(Some(PATIENCE)).set_response_timeout(Some(PATIENCE));
+    let config = AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
     let mut commands = client.get_multiplexed_async_connection_with_config(&config).await?;
     let run = check(&mut commands).await?;
-    let (sink, stream) = timeout(PATIENCE, client.get_async_pubsub()).await??.split();
+    let (sink, stream) = timeout(TIMEOUT, client.get_async_pubsub()).await??.split();
     Ok((Connection { commands, run }, sink, stream))
 }
 
@@ -132,7 +131,7 @@ async fn reconnect(client: &Client) -> Connected {
                 logged = cause;
             }
         }
-        sleep(RECONNECT_EVERY).await;
+        sleep(RECONNECT_INTERVAL).await;
     }
 }
 
@@ -150,7 +149,7 @@ impl Subscriptions {
             self.change(&sink, &Vec::from_iter(self.ids.clone()), true).await?;
             self.watchers.announce_all();
         }
-        let mut checks = interval(CHECK_EVERY);
+        let mut checks = interval(CHECK_INTERVAL);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut requests = Vec::new();
         loop {
@@ -166,7 +165,7 @@ impl Subscriptions {
                 _ = checks.tick() => {
                     let unwatched: Vec<String> = self.ids.extract_if(|id| !self.watchers.is_watched(id)).collect();
                     self.change(&sink, &unwatched, false).await?;
-                    timeout(PATIENCE, sink.ping::<redis::Value>()).await??;
+                    timeout(TIMEOUT, sink.ping::<redis::Value>()).await??;
                     if check(&mut connection.commands).await? != connection.run {
                         return Err("a proxy switched to another Redis".into());
                     }
@@ -181,7 +180,7 @@ impl Subscriptions {
             let (mut sink, channel) = (sink.clone(), format!("{}{id}", self.prefix));
             async move { if subscribe { sink.subscribe(channel).await } else { sink.unsubscribe(channel).await } }
         });
-        timeout(PATIENCE, try_join_all(commands)).await??;
+        timeout(TIMEOUT, try_join_all(commands)).await??;
         Ok(())
     }
 }

@@ -5,10 +5,17 @@ mod support;
 
 mod channels;
 mod clips;
+mod damage;
+mod full;
+mod imports;
 mod limits;
 mod logins;
+mod memory;
 mod process;
 mod reading;
+mod released;
 mod sessions;
+mod stalls;
 mod store;
 mod uploads;
+mod users;

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use paperclip_server::store::{Append, Appended, End, Header, Lease, Log, NewLog, SqliteStore, StateRule, Store};
+use paperclip_server::store::{
+    Append, Appended, End, Header, Lease, Log, NewLog, SqliteStore, StateRule, Store, UploadPart,
+};
 
 use crate::support::{Backend, until};
 
@@ -19,6 +21,7 @@ on_every_backend!(
     watchers_hear_of_every_kind_of_change,
     expiry_spares_channels_running_clips_and_the_young,
     a_lease_is_listed_from_its_lapse_until_it_is_held_or_forgotten,
+    what_a_user_stores_counts_until_it_is_replaced_or_expires,
 );
 
 fn text(number: u64) -> Bytes {
@@ -70,6 +73,7 @@ async fn appends_stop_at_the_end_and_at_another_epoch(backend: Backend) {
     assert_eq!(a.append("missing", one(&log, 1)).await.unwrap(), Appended::Refused);
     assert_eq!(a.append("x", Append { epoch: Arc::from("other"), ..one(&log, 1) }).await.unwrap(), Appended::Refused);
     assert_eq!(a.append("x", one(&log, 1)).await.unwrap(), Appended::At(1));
+    assert_eq!(a.append("x", Append { after: Some(0), ..one(&log, 1) }).await.unwrap(), Appended::Refused);
     assert_eq!(b.append("x", Append { end: Some(End::Completed), ..one(&log, 2) }).await.unwrap(), Appended::At(2));
     assert_eq!(a.append("x", one(&log, 3)).await.unwrap(), Appended::Refused);
     assert_eq!(a.log("x").await.unwrap(), Some(Log { head: 2, end: Some(End::Completed), ..log }));
@@ -203,7 +207,29 @@ async fn a_lease_is_listed_from_its_lapse_until_it_is_held_or_forgotten(backend:
     until(async || b.lapsed().await.unwrap() == [job.clone()]).await;
 }
 
-/// Closing writes nothing, so each reopening recovers from the journal as it would after a crash.
+async fn what_a_user_stores_counts_until_it_is_replaced_or_expires(backend: Backend) {
+    let (a, b) = backend.ends();
+    let (owner, stored) = ("auth0:ana", async || b.stored_bytes("auth0:ana").await.unwrap());
+    let part = |file_id: &str, bytes| UploadPart { owner: owner.into(), file_id: file_id.into(), number: 0, bytes };
+    for (file_id, bytes, fits) in [("a", 60, true), ("a", 10, true), ("b", 41, false), ("b", 40, true), ("a", 60, true)]
+    {
+        assert_eq!(a.count_upload(part(file_id, bytes), 100).await.unwrap(), fits);
+    }
+    assert_eq!((stored().await, b.stored_bytes("bo").await.unwrap()), (100, 0));
+    a.forget_upload(owner, "a").await.unwrap();
+    assert_eq!(stored().await, 40);
+
+    let header = Header { owner: Some(owner.into()), ..clip() };
+    let new = NewLog { header, messages: vec![text(299); 10], end: Some(End::Failed), replaces: None };
+    let log = a.create("x", new.clone()).await.unwrap().unwrap();
+    let with_log = stored().await;
+    assert!(with_log > 3000);
+    a.create("x", NewLog { replaces: Some(log.epoch), ..new }).await.unwrap().unwrap();
+    assert_eq!(stored().await, with_log);
+    until(async || b.expire(Duration::from_millis(1)).await.is_ok() && stored().await == 0).await;
+}
+
+/// Closing writes no tail, so each reopening recovers from the journal as it would after a crash.
 #[tokio::test]
 async fn the_embedded_store_recovers_interleaved_clips() {
     let folder = tempfile::TempDir::new().unwrap();

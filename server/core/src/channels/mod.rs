@@ -40,11 +40,11 @@ impl Channels {
         &self,
         caller: &Caller,
         channel: &str,
-        body: &[u8],
+        body: Vec<u8>,
         signature: Option<&[u8]>,
     ) -> Result<u64, Error> {
         static SCHEMA: LazyLock<WireSchema> = LazyLock::new(WireSchema::of::<ChannelMessage>);
-        let json = json::clean(body.into(), self.config.json_depth)?;
+        let json = json::clean(body.clone(), self.config.json_depth)?;
         let message: Message<'_> = SCHEMA.read(&json, "")?;
         if message.channel != channel {
             return Err(Error::invalid("/channel", "`channel` differs from the channel in the URL."));
@@ -55,20 +55,23 @@ impl Channels {
         if message.from == SERVER_NAME {
             return Err(Error::invalid("/from", format!("`{SERVER_NAME}` is the server's own name.")));
         }
-        if let Some(Err((kind, error))) = self.registry.as_ref().map(|agents| agents.check(&message, body, signature)) {
+        if let Some(Err((kind, error))) = self.registry.as_ref().map(|agents| agents.check(&message, &body, signature))
+        {
             let payload = json!({
                 "agentId": message.from,
                 "type": message.kind,
                 "message": error.0.message,
                 "details": error.0.details.clone().unwrap_or_else(|| json!([]).into()),
             });
-            let key = Some(format!("{kind} {}", digest::of_bytes(body)));
+            let key = Some(format!("{kind} {}", digest::of_bytes(&body)));
             self.append(channel, Append { key, ..from_server(channel, kind, payload) }).await?;
             return Err(error);
         }
         let key = Some(format!("{} {} {}", message.from, message.sequence_id, message.timestamp));
         let state = (message.kind == "state").then(|| state_rule(&message)).transpose()?;
         let messages = vec![frames::posted(&json, "channel").into()];
+        // Only the stored copy waits for the store.
+        drop((body, json));
         self.append(channel, Append { messages, key, state, ..Append::default() }).await
     }
 

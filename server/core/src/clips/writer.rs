@@ -104,9 +104,9 @@ impl LogWriter {
             };
             tracing::warn!(clip_id = self.id, %cause, "cannot store a job's last frame");
             match StoreFault::of(&cause) {
+                // A store that is full or damaged may still take an error frame.
+                Some(_) if last.is_ok() => last = Err(cause.into()),
                 Some(StoreFault::Damaged(_)) => return None,
-                // A full store still takes an error frame.
-                Some(StoreFault::Full) if last.is_ok() => last = Err(cause.into()),
                 _ => stopping.run_until_cancelled(sleep(RETRY_INTERVAL)).await?,
             }
         }

@@ -145,9 +145,7 @@ pub async fn send(State(services): Shared, caller: Caller, Path(channel): Path<S
     let signature = request.headers().get(SIGNATURE).cloned();
     let limit = Limit { what: "The message", name: "message_bytes", bytes: services.config.message_bytes };
     let (body, _memory) = body::read(request, limit, &services.memory_of(&caller)).await?;
-    // The body is kept as it came, as compact text, and as it is stored.
-    let _copies = services.memory.charge(2 * body.len());
-    let seq = services.channels.send(&caller, &channel, &body, signature.as_ref().map(HeaderValue::as_bytes)).await?;
+    let seq = services.channels.send(&caller, &channel, body, signature.as_ref().map(HeaderValue::as_bytes)).await?;
     Ok(Json(Published { seq }).into_response())
 }
 

@@ -3,40 +3,60 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::sync::broadcast;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast};
 
 use super::log::Page;
 
 /// A reader further behind than this many changes goes back to the store.
 const BACKLOG: usize = 16;
+/// The pages that wait for readers, all together. Past this, readers go back to the store too.
+const BACKLOG_BYTES: usize = 64 << 20;
 
-type Change = Option<Arc<Page>>;
+/// An appended page, with its share of `BACKLOG_BYTES`.
+type Change = Option<(Arc<Page>, Arc<OwnedSemaphorePermit>)>;
 
-#[derive(Clone, Default)]
-pub struct Watchers(Arc<Mutex<HashMap<String, broadcast::Sender<Change>>>>);
+#[derive(Clone)]
+pub struct Watchers {
+    senders: Arc<Mutex<HashMap<String, broadcast::Sender<Change>>>>,
+    backlog: Arc<Semaphore>,
+}
+
+impl Default for Watchers {
+    fn default() -> Self {
+        Self { senders: Arc::default(), backlog: Arc::new(Semaphore::new(BACKLOG_BYTES)) }
+    }
+}
 
 impl Watchers {
     pub fn watch(&self, id: &str) -> Watch {
-        let changes = self.0.lock().entry(id.into()).or_insert_with(|| broadcast::Sender::new(BACKLOG)).subscribe();
+        let changes =
+            self.senders.lock().entry(id.into()).or_insert_with(|| broadcast::Sender::new(BACKLOG)).subscribe();
         Watch { changes: Some(changes), id: id.into(), watchers: self.clone() }
     }
 
     pub fn is_watched(&self, id: &str) -> bool {
-        self.0.lock().contains_key(id)
+        self.senders.lock().contains_key(id)
     }
 
     /// With the appended page, readers that are up to date need no read. `None` makes them all read.
     pub fn announce(&self, id: &str, page: Option<Page>) {
-        let sender = self.0.lock().get(id).cloned();
+        let sender = self.senders.lock().get(id).cloned();
         if let Some(sender) = sender {
-            let _ = sender.send(page.map(Arc::new));
+            let _ = sender.send(page.and_then(|page| self.count(page)));
         }
+    }
+
+    fn count(&self, page: Page) -> Change {
+        let bytes: usize = page.messages.iter().map(Bytes::len).sum();
+        let permit = self.backlog.clone().try_acquire_many_owned(bytes.try_into().ok()?).ok()?;
+        Some((Arc::new(page), Arc::new(permit)))
     }
 
     /// Makes every reader read again, after changes may have been missed.
     pub fn announce_all(&self) {
-        for sender in self.0.lock().values() {
+        for sender in self.senders.lock().values() {
             let _ = sender.send(None);
         }
     }
@@ -51,7 +71,7 @@ pub struct Watch {
 impl Watch {
     /// Waits for a change: what was appended, or `None` if only a read can tell. Cancel-safe.
     pub async fn changed(&mut self) -> Option<Arc<Page>> {
-        self.changes.as_mut()?.recv().await.ok().flatten()
+        self.changes.as_mut()?.recv().await.ok()?.map(|(page, _)| page)
     }
 
     /// Drops the changes so far, before a read that will cover them.
@@ -62,7 +82,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        let mut senders = self.watchers.0.lock();
+        let mut senders = self.watchers.senders.lock();
         // Under the lock, so that exactly one of two departing readers sees that it was the last.
         self.changes = None;
         if senders.get(&self.id).is_some_and(|sender| sender.receiver_count() == 0) {

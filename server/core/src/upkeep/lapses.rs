@@ -15,8 +15,8 @@ use crate::leases::Leases;
 use crate::store::{CONCURRENT_CALLS, Lease, Store, StoreError};
 
 const MAX_INTERVAL: Duration = Duration::from_millis(500);
-/// A longer time between two listings means that this process or the store has stood still.
-const STALL: Duration = Duration::from_millis(1500);
+/// A listing that is later than this means that this process or the store has stood still.
+const STALL: Duration = Duration::from_millis(300);
 
 pub struct LapseMonitor {
     pub config: Arc<Config>,
@@ -30,16 +30,17 @@ impl LapseMonitor {
     /// Nobody is blamed for a time in which they could not have renewed their lease.
     pub async fn run(self) {
         let heartbeat = self.config.heartbeat();
+        let interval = (heartbeat / 2).min(MAX_INTERVAL);
         let (mut listed_at, mut reachable_since) = (Instant::now(), Instant::now());
         loop {
             let mut listing = self.store.lapsed().await;
-            let stall = listed_at.elapsed();
-            if listing.is_ok() && stall > STALL {
+            let gap = listed_at.elapsed();
+            if listing.is_ok() && gap > interval + STALL {
                 // A lease that lapsed in the stall is due for renewal within as long again.
-                sleep(stall.min(self.config.lease())).await;
+                sleep(gap.min(self.config.lease())).await;
                 listing = self.store.lapsed().await;
             }
-            if stall > STALL.max(heartbeat) {
+            if gap > heartbeat + STALL {
                 reachable_since = Instant::now();
             }
             match listing {
@@ -53,7 +54,7 @@ impl LapseMonitor {
                 }
                 Err(cause) => tracing::warn!(%cause, "cannot list lapsed leases"),
             }
-            sleep((heartbeat / 2).min(MAX_INTERVAL)).await;
+            sleep(interval).await;
         }
     }
 

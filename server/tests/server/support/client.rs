@@ -63,12 +63,17 @@ impl Answer {
         self.body
     }
 
-    /// Returns the error, whose message must hold `words`.
+    /// Returns the error, whose message must hold `words`, and be one that an end user may read.
     #[track_caller]
     pub fn refused(&self, status: u16, code: &str, words: &str) -> &Value {
         let error = &self.body["error"];
         assert_eq!((self.status, error["code"].as_str()), (status, Some(code)), "{self:?}");
         assert!(error["message"].as_str().unwrap().contains(words) && error["suggestion"].is_string(), "{error}");
+        for text in ["message", "suggestion"].map(|field| error[field].as_str().unwrap()) {
+            let is_for_the_operator =
+                [" --", "PAPERCLIP_", "upstream", "restart"].iter().any(|word| text.contains(word));
+            assert!(text.ends_with('.') && !is_for_the_operator, "{text}");
+        }
         error
     }
 }

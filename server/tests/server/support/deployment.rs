@@ -1,4 +1,5 @@
 use std::any::Any;
+use std::path::Path;
 use std::sync::Arc;
 
 use paperclip_server::store::{RedisStore, SqliteStore, Store};
@@ -18,13 +19,21 @@ pub struct Backend {
 impl Backend {
     pub fn sqlite() -> Self {
         let folder = TempDir::new().unwrap();
-        Self { stores: vec![Arc::new(SqliteStore::open(folder.path()).unwrap())], _resources: Box::new(folder) }
+        Self { stores: Self::sqlite_in(folder.path()).stores, _resources: Box::new(folder) }
+    }
+
+    pub fn sqlite_in(folder: &Path) -> Self {
+        Self { stores: vec![Arc::new(SqliteStore::open(folder).unwrap())], _resources: Box::new(()) }
     }
 
     pub async fn redis() -> Self {
         let redis = Redis::start().await;
+        Self { stores: Self::on_redis(&redis).await.stores, _resources: Box::new(redis) }
+    }
+
+    pub async fn on_redis(redis: &Redis) -> Self {
         let connect = async || Arc::new(RedisStore::connect(&redis.url).await.unwrap());
-        Self { stores: vec![connect().await, connect().await], _resources: Box::new(redis) }
+        Self { stores: vec![connect().await, connect().await], _resources: Box::new(()) }
     }
 
     pub fn ends(&self) -> (&dyn Store, &dyn Store) {

@@ -1,15 +1,20 @@
 mod client;
 mod deployment;
+mod flaky;
 mod process;
 mod redis;
 mod script;
+mod worker;
 
 use std::time::Duration;
 
+pub use self::redis::*;
 pub use client::*;
 pub use deployment::*;
+pub use flaky::*;
 pub use process::*;
 pub use serde_json::{Value, json};
+pub use worker::*;
 
 /// Makes a test of each `async fn(Backend)` for every backend.
 macro_rules! on_every_backend {

@@ -4,7 +4,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-/// An empty redis-server on a socket file, which ends when this is dropped.
+/// A redis-server on a socket file, which ends when this is dropped.
 pub struct Redis {
     pub url: String,
     _child: Child,
@@ -13,7 +13,11 @@ pub struct Redis {
 
 impl Redis {
     pub async fn start() -> Self {
-        let folder = TempDir::new().unwrap();
+        Self::start_in(TempDir::new().unwrap()).await
+    }
+
+    /// It loads the folder's `dump.rdb`, if there is one.
+    pub async fn start_in(folder: TempDir) -> Self {
         let socket = folder.path().join("redis.sock").display().to_string();
         let mut child = Command::new(std::env::var("REDIS_BIN").unwrap_or("redis-server".into()))
             .args(["--port", "0", "--unixsocket", &socket, "--save", ""])
@@ -25,5 +29,10 @@ impl Redis {
         let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines();
         while !lines.next_line().await.unwrap().expect("Redis exited").to_lowercase().contains("ready to accept") {}
         Self { url: format!("unix://{socket}"), _child: child, _folder: folder }
+    }
+
+    pub async fn command(&self, words: &[&str]) {
+        let mut connection = redis::Client::open(&*self.url).unwrap().get_multiplexed_async_connection().await.unwrap();
+        redis::cmd(words[0]).arg(&words[1..]).exec_async(&mut connection).await.unwrap();
     }
 }

@@ -60,6 +60,12 @@ impl Handler for Script {
                         sink.text(&format!("{number} ")).await?;
                     }
                 }
+                kind @ ("same_progress" | "new_progress") => {
+                    for number in 0..value.unwrap().as_u64().unwrap() {
+                        let percent = if kind == "new_progress" { number as f64 / 1e6 } else { 1.0 };
+                        sink.progress(Some(percent), None).await?;
+                    }
+                }
                 "echo" => {
                     for file in &job.attachments {
                         sink.begin_file(&file.name, &file.mime_type, Some(file.size))?;

@@ -1,87 +1,84 @@
-//! The store's operations in SQL. Each runs inside [`Database::transaction`].
+//! The operations on logs, in SQL. Each runs inside [`Database::transaction`].
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params, params};
+use rusqlite::{Connection, Row, params};
 
-use super::tails::{Tail, split};
+use super::sql::Sql;
+use super::tails::{Tail, count_lines, fill_page};
+use super::{space, usage};
 use crate::clock::now_ms;
-use crate::store::{Append, Appended, End, Lease, Log, NewLog, Page, Result, Snapshot, StateRule, new_epoch};
+use crate::store::fault::{Result, StoreFault};
+use crate::store::interface::LOG_OVERHEAD_BYTES;
+use crate::store::log::{Append, Appended, End, Log, NewLog, Page, Snapshot, StateRule, new_epoch};
 
-const FORMAT: u32 = 1;
+/// How many quiet clips get their segment in one round.
+const CUT_STEP: usize = 64;
+/// A large log is deleted this many segments at a time, for this long in each round.
+const PURGE_STEP: usize = 4;
+const PURGE_TIME: Duration = Duration::from_millis(5);
 
 pub struct Database {
-    connection: Connection,
+    pub connection: Connection,
+    /// The reserve is in use, so nothing new is taken.
+    pub is_full: bool,
+    /// What to announce after the commit.
+    pub changes: Vec<(String, Option<Page>)>,
     tails: HashMap<String, Tail>,
     /// False until `tails` is known to agree with the disk: at the start, and after a failed transaction.
     recovered: bool,
-    /// Leases count from here, so that a laptop's sleep or a step of the clock does not end a healthy job.
-    opened: Instant,
-    /// What to announce after the commit.
-    pub changes: Vec<(String, Option<Page>)>,
 }
 
 impl Database {
-    pub fn open(path: &Path) -> Result<Self> {
-        let connection = Connection::open(path)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        connection.busy_timeout(Duration::from_secs(2))?;
-        let settings = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                        PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 16777216; BEGIN IMMEDIATE";
-        connection.execute_batch(settings).map_err(|cause| match cause.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::DatabaseBusy) => "another server is using it".to_owned(),
-            _ => cause.to_string(),
-        })?;
-        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => {
-                connection.execute_batch(include_str!("schema.sql"))?;
-                connection.pragma_update(None, "user_version", FORMAT)?;
-            }
-            FORMAT => {}
-            other => return Err(format!("it has format {other}, and this server reads format {FORMAT}").into()),
-        }
-        // No other process has this file, so whatever held a lease is gone.
-        connection.execute_batch("UPDATE leases SET deadline = 0; COMMIT")?;
-        Ok(Self { connection, tails: HashMap::new(), recovered: false, opened: Instant::now(), changes: Vec::new() })
+    pub fn new(connection: Connection) -> Self {
+        Self { connection, is_full: false, changes: Vec::new(), tails: HashMap::new(), recovered: false }
     }
 
     pub fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let outcome = (|| {
-            self.run("BEGIN", [])?;
-            if !self.recovered {
-                self.recover()?;
-            }
-            let value = work(self)?;
-            self.run("COMMIT", [])?;
-            Ok(value)
-        })();
+        let outcome = self.try_transaction(work).map_err(space::classify);
         self.recovered = outcome.is_ok();
         if outcome.is_err() {
             self.changes.clear();
             // SQLite has rolled back by itself after some failures.
-            let _ = self.run("ROLLBACK", []);
+            let _ = self.connection.run("ROLLBACK", []);
         }
         outcome
     }
 
-    /// Rebuilds the tails from the journal.
+    fn try_transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.connection.run("BEGIN", [])?;
+        if !self.recovered {
+            self.recover()?;
+        }
+        let changes = self.connection.total_changes();
+        let value = work(self)?;
+        if self.connection.total_changes() != changes {
+            space::allocate_for_commit(&self.connection)?;
+        }
+        self.connection.run("COMMIT", [])?;
+        Ok(value)
+    }
+
+    /// Rebuilds the tails from the journal. A damaged log, and a log's rows after a damaged one, are left out.
     fn recover(&mut self) -> Result<()> {
         let mut tails = HashMap::<String, Tail>::new();
-        let sql =
-            "SELECT id, position, lines FROM journal JOIN logs ON key = log WHERE journal.first > head ORDER BY 2";
+        let sql = "SELECT id, position, journal.first, lines FROM journal JOIN logs ON key = log
+                   WHERE journal.first > head ORDER BY position";
         let mut statement = self.connection.prepare(sql)?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
-            let id: String = row.get(0)?;
-            let Some(mut tail) = tails.remove(&id).map_or_else(|| self.load(&id), |tail| Ok(Some(tail)))? else {
-                continue;
+            let Ok((id, position, first, lines)) = <(String, i64, u64, Vec<u8>)>::try_from(row) else { continue };
+            let tail = match tails.remove(&id).map_or_else(|| self.load(&id), |tail| Ok(Some(tail))) {
+                Err(cause) if StoreFault::is_damage(&cause) => None,
+                loaded => loaded?,
             };
-            tail.position.get_or_insert(row.get(1)?);
-            tail.push(&split(row.get_ref(2)?.as_blob()?).collect::<Vec<_>>());
+            let Some(mut tail) = tail else { continue };
+            if first == tail.log.head + 1 && lines.ends_with(b"\n") {
+                tail.position.get_or_insert(position);
+                tail.push_lines(&lines);
+            }
             tails.insert(id, tail);
         }
         self.tails = tails;
@@ -93,41 +90,69 @@ impl Database {
         self.tails.len()
     }
 
-    /// Cuts the journal and purges deleted logs, a little at a time.
-    pub fn tidy(&mut self) -> Result<()> {
-        let old: Vec<_> = self.tails.extract_if(|_, tail| tail.is_old()).take(64).collect();
+    pub fn need_room(&self) -> Result<()> {
+        if self.is_full { Err(StoreFault::Full.into()) } else { Ok(()) }
+    }
+
+    /// Deletes the rows of the journal that no tail needs.
+    pub fn cut_journal(&mut self) -> Result<()> {
+        let old: Vec<_> = self.tails.extract_if(|_, tail| tail.is_old()).take(CUT_STEP).collect();
         old.iter().try_for_each(|(_, tail)| self.write_segment(tail))?;
         let needed = self.tails.values().filter_map(|tail| tail.position).min();
-        self.run("DELETE FROM journal WHERE position < ?", [needed.unwrap_or(i64::MAX)])?;
-        let purge = "DELETE FROM segments WHERE rowid IN (SELECT rowid FROM segments WHERE log IN deleted LIMIT 64)";
-        self.run(purge, [])?;
-        self.run("DELETE FROM deleted WHERE NOT EXISTS (SELECT 1 FROM segments WHERE log = deleted.log)", [])?;
+        self.connection.run("DELETE FROM journal WHERE position < ?", [needed.unwrap_or(i64::MAX)]).map(drop)
+    }
+
+    /// Deletes some of the segments that deleted logs have left.
+    pub fn purge(&mut self) -> Result<()> {
+        let began = Instant::now();
+        while began.elapsed() < PURGE_TIME
+            && let Some(key) = self.connection.value("SELECT log FROM deleted LIMIT 1", [])?
+        {
+            if !self.delete_some_segments(key)? {
+                self.connection.run("DELETE FROM deleted WHERE log = ?", [key])?;
+            }
+        }
         Ok(())
     }
 
-    pub fn create(&mut self, id: String, new: NewLog) -> Result<Option<Log>> {
-        if self.find(&id)?.map(|(_, log)| log.epoch) != new.replaces {
+    /// Returns whether the log may have more.
+    fn delete_some_segments(&self, key: i64) -> Result<bool> {
+        let sql = "DELETE FROM segments WHERE rowid IN (SELECT rowid FROM segments WHERE log = ? LIMIT ?)";
+        Ok(self.connection.run(sql, params![key, PURGE_STEP])? == PURGE_STEP)
+    }
+
+    pub fn create(&mut self, id: &str, new: &NewLog) -> Result<Option<Log>> {
+        if self.find(id)?.map(|(_, log)| log.epoch) != new.replaces {
             return Ok(None);
         }
-        self.delete(id.clone())?;
-        let log = Log { header: Arc::new(new.header), epoch: new_epoch(), first: 1, head: 0, end: new.end };
-        let header = serde_json::to_string(&*log.header)?;
-        self.run("INSERT INTO logs (id, header, epoch) VALUES (?, ?, ?)", params![id, header, log.epoch])?;
+        self.need_room()?;
+        self.delete(id)?;
+        let log = Log { header: Arc::new(new.header.clone()), epoch: new_epoch(), first: 1, head: 0, end: new.end };
+        let (header, owner) = (serde_json::to_string(&new.header)?, &new.header.owner);
+        let sql = "INSERT INTO logs (id, header, epoch, owner, bytes) VALUES (?, ?, ?, ?, ?)";
+        self.connection.run(sql, params![id, header, log.epoch, owner, LOG_OVERHEAD_BYTES])?;
         let mut tail = Tail::new(self.connection.last_insert_rowid(), log);
+        if let Some(owner) = owner {
+            usage::add(&self.connection, owner, LOG_OVERHEAD_BYTES)?;
+        }
         tail.push(&new.messages);
         self.write_segment(&tail)?;
         Ok(Some(tail.log))
     }
 
-    pub fn append(&mut self, id: String, append: Append) -> Result<Appended> {
-        let Some((key, log)) = self.find(&id)?.filter(|(_, log)| append.fits(log)) else {
+    pub fn append(&mut self, id: &str, append: &Append) -> Result<Appended> {
+        let Some((key, log)) = self.find(id)?.filter(|(_, log)| append.fits(log)) else {
             return Ok(Appended::Refused);
         };
         let from = log.head + 1;
         if let Some(name) = &append.key
-            && let Some(seq) = self.value("SELECT seq FROM keys WHERE log = ? AND key = ?", params![key, name])?
+            && let Some(seq) =
+                self.connection.value("SELECT seq FROM keys WHERE log = ? AND key = ?", params![key, name])?
         {
             return Ok(Appended::At(seq));
+        }
+        if !append.may_use_reserve() {
+            self.need_room()?;
         }
         if let Some((agent, rule)) = &append.state
             && !self.set_state(key, agent, *rule, from, &append.messages[0])?
@@ -135,26 +160,27 @@ impl Database {
             return Ok(Appended::Refused);
         }
         if let Some(name) = &append.key {
-            self.run("INSERT INTO keys VALUES (?, ?, ?)", params![key, name, from])?;
+            self.connection.run("INSERT INTO keys VALUES (?, ?, ?)", params![key, name, from])?;
         }
-        let (name, mut tail) = self.tails.remove_entry(&id).unwrap_or_else(|| (id.clone(), Tail::new(key, log)));
+        let (name, mut tail) = self.tails.remove_entry(id).unwrap_or_else(|| (id.into(), Tail::new(key, log)));
         let start = tail.push(&append.messages);
         tail.log.end = append.end;
         if let Some(keep) = append.keep {
             tail.log.first = tail.log.first.max(tail.log.head.saturating_sub(keep) + 1);
-            self.run("DELETE FROM segments WHERE log = ? AND last < ?", params![key, tail.log.first])?;
-            self.run("DELETE FROM keys WHERE log = ? AND seq < ?", params![key, tail.log.first])?;
+            self.connection.run("DELETE FROM segments WHERE log = ? AND last < ?", params![key, tail.log.first])?;
+            self.connection.run("DELETE FROM keys WHERE log = ? AND seq < ?", params![key, tail.log.first])?;
         }
         let log = tail.log.clone();
         if log.is_running_clip() && append.keep.is_none() && !tail.is_full() {
-            self.run("INSERT INTO journal VALUES (NULL, ?, ?, ?)", params![key, from, &tail.lines[start..]])?;
+            self.connection
+                .run("INSERT INTO journal VALUES (NULL, ?, ?, ?)", params![key, from, &tail.lines[start..]])?;
             tail.position.get_or_insert(self.connection.last_insert_rowid());
             self.tails.insert(name, tail);
         } else {
             self.write_segment(&tail)?;
         }
         let head = log.head;
-        self.changes.push((id, Some(Page { log, from, messages: append.messages })));
+        self.changes.push((id.into(), Some(Page { log, from, messages: append.messages.clone() })));
         Ok(Appended::At(head))
     }
 
@@ -164,96 +190,80 @@ impl Database {
                       ON CONFLICT DO UPDATE SET rank = ?3, seq = ?4, message = ?5 WHERE ?6 OR rank <= ?3";
         let succeed = "UPDATE states SET seq = ?4, message = ?5 WHERE log = ?1 AND agent = ?2 AND seq = ?3";
         match rule {
-            StateRule::Reset(rank) => self.run(upsert, params![key, agent, rank, seq, message, true]).map(|_| true),
-            StateRule::Advance(rank) => self.run(upsert, params![key, agent, rank, seq, message, false]).map(|_| true),
-            StateRule::Succeed(last) => Ok(self.run(succeed, params![key, agent, last, seq, message])? > 0),
+            StateRule::Reset(rank) => {
+                self.connection.run(upsert, params![key, agent, rank, seq, message, true]).map(|_| true)
+            }
+            StateRule::Advance(rank) => {
+                self.connection.run(upsert, params![key, agent, rank, seq, message, false]).map(|_| true)
+            }
+            StateRule::Succeed(last) => Ok(self.connection.run(succeed, params![key, agent, last, seq, message])? > 0),
         }
     }
 
     fn write_segment(&self, Tail { key, log, from, lines, .. }: &Tail) -> Result<()> {
         if !lines.is_empty() {
-            self.run("INSERT INTO segments VALUES (?, ?, ?, ?)", params![key, from, log.head, lines])?;
+            self.connection.run("INSERT INTO segments VALUES (?, ?, ?, ?)", params![key, from, log.head, lines])?;
         }
         let completed = log.end.map(|end| end == End::Completed);
         let idle_since = (log.header.expires && !log.is_running_clip()).then(now_ms);
-        let sql = "UPDATE logs SET first = ?, head = ?, completed = ?, idle_since = ? WHERE key = ?";
-        self.run(sql, params![log.first, log.head, completed, idle_since, key]).map(drop)
+        let sql = "UPDATE logs SET first = ?, head = ?, completed = ?, idle_since = ?, bytes = bytes + ? WHERE key = ?";
+        self.connection.run(sql, params![log.first, log.head, completed, idle_since, lines.len(), key])?;
+        log.header.owner.as_ref().map_or(Ok(()), |owner| usage::add(&self.connection, owner, lines.len() as u64))
     }
 
+    /// A page stops before any damage, and the next one reports it.
     pub fn read(&self, id: &str, after: u64, max_bytes: usize) -> Result<Option<Page>> {
         let Some((key, log)) = self.find(id)? else { return Ok(None) };
         let mut page = Page { from: after.saturating_add(1).max(log.first), log, messages: Vec::new() };
-        let from = page.from;
-        if from > page.log.head || max_bytes == 0 {
+        if page.from > page.log.head || max_bytes == 0 {
             return Ok(Some(page));
         }
-        let mut bytes = 0;
-        // Says whether there is room for more.
-        let mut take = |first: u64, lines: &[u8]| {
-            split(lines).skip(from.saturating_sub(first) as usize).all(|message| {
-                bytes += message.len();
-                page.messages.push(message);
-                bytes < max_bytes
-            })
-        };
-        let sql = "SELECT first, lines FROM segments WHERE log = ? AND last >= ? ORDER BY last";
+        let mut room = max_bytes;
+        let sql = "SELECT first, last, lines FROM segments WHERE log = ? AND last >= ? ORDER BY last";
         let mut statement = self.connection.prepare_cached(sql)?;
-        let mut rows = statement.query(params![key, from])?;
-        while let Some(row) = rows.next()? {
-            if !take(row.get(0)?, row.get_ref(1)?.as_blob()?) {
-                return Ok(Some(page));
-            }
+        let mut rows = statement.query(params![key, page.from])?;
+        while room > 0
+            && let Some((first, lines)) = rows.next()?.and_then(intact_segment)
+        {
+            fill_page(&mut page, first, lines, &mut room);
         }
         if let Some(tail) = self.tails.get(id) {
-            take(tail.from, &tail.lines);
+            fill_page(&mut page, tail.from, &tail.lines, &mut room);
+        }
+        if page.messages.is_empty() {
+            return Err(StoreFault::damaged(format!("message {} of {id} is missing", page.from)));
         }
         Ok(Some(page))
     }
 
     pub fn snapshot(&self, id: &str) -> Result<Option<Snapshot>> {
         let Some((key, log)) = self.find(id)? else { return Ok(None) };
-        let mut statement =
-            self.connection.prepare_cached("SELECT seq, message FROM states WHERE log = ? ORDER BY 1")?;
-        let states = statement.query_map([key], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?.into())))?;
-        Ok(Some((log, states.collect::<rusqlite::Result<_>>()?)))
+        let sql = "SELECT seq, CAST(message AS BLOB) FROM states WHERE log = ? ORDER BY seq";
+        let states = self.connection.rows(sql, [key], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?.into())))?;
+        Ok(Some((log, states)))
     }
 
-    pub fn delete(&mut self, id: String) -> Result<()> {
-        if let Some(key) = self.value::<i64>("DELETE FROM logs WHERE id = ? RETURNING key", [&id])? {
-            self.run("DELETE FROM keys WHERE log = ?", [key])?;
-            self.run("DELETE FROM states WHERE log = ?", [key])?;
-            self.run("INSERT INTO deleted VALUES (?)", [key])?;
+    /// It does not read the log's header, so it works on a damaged one too.
+    pub fn delete(&mut self, id: &str) -> Result<()> {
+        let sql = "DELETE FROM logs WHERE id = ? RETURNING key, owner, bytes";
+        let deleted: Vec<(i64, Option<String>, u64)> = self.connection.rows(sql, [id], |row| row.try_into())?;
+        for (key, owner, bytes) in deleted {
+            self.connection.run("DELETE FROM keys WHERE log = ?", [key])?;
+            self.connection.run("DELETE FROM states WHERE log = ?", [key])?;
+            self.connection.run("INSERT INTO deleted VALUES (?)", [key])?;
+            owner.map_or(Ok(()), |owner| usage::subtract(&self.connection, &owner, bytes))?;
         }
-        self.tails.remove(&id);
-        self.changes.push((id, None));
+        self.tails.remove(id);
+        self.changes.push((id.into(), None));
         Ok(())
     }
 
-    /// Whether there may be more.
-    pub fn expire_some(&mut self, age: Duration) -> Result<bool> {
-        let before = now_ms().saturating_sub(age.as_millis() as u64);
-        let ids = self.column("SELECT id FROM logs WHERE idle_since < ? LIMIT 100", [before])?;
-        let found = !ids.is_empty();
-        ids.into_iter().try_for_each(|id| self.delete(id))?;
-        Ok(found)
-    }
-
-    pub fn hold(&self, lease: &str, ttl: Duration) -> Result<()> {
-        let deadline = self.uptime_ms() + ttl.as_millis() as u64;
-        self.run("REPLACE INTO leases VALUES (?, ?)", params![lease, deadline]).map(drop)
-    }
-
-    pub fn lapsed(&self) -> Result<Vec<Lease>> {
-        let leases = self.column("SELECT lease FROM leases WHERE deadline <= ?", [self.uptime_ms()])?;
-        leases.iter().map(|lease| Ok(serde_json::from_str(lease)?)).collect()
-    }
-
-    pub fn forget(&self, lease: &str) -> Result<()> {
-        self.run("DELETE FROM leases WHERE lease = ? AND deadline <= ?", params![lease, self.uptime_ms()]).map(drop)
-    }
-
-    fn uptime_ms(&self) -> u64 {
-        self.opened.elapsed().as_millis() as u64
+    /// Deletes up to `limit` logs that have been idle since before this time, and returns how many.
+    pub fn expire_logs(&mut self, before: u64, limit: u64) -> Result<usize> {
+        let sql = "SELECT id FROM logs WHERE idle_since < ? LIMIT ?";
+        let ids: Vec<String> = self.connection.rows(sql, [before, limit], |row| row.get(0))?;
+        ids.iter().try_for_each(|id| self.delete(id))?;
+        Ok(ids.len())
     }
 
     fn find(&self, id: &str) -> Result<Option<(i64, Log)>> {
@@ -269,21 +279,20 @@ impl Database {
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query([id])?;
         let Some(row) = rows.next()? else { return Ok(None) };
-        let header = Arc::new(serde_json::from_str(row.get_ref(1)?.as_str()?)?);
-        let end = row.get::<_, Option<bool>>(5)?.map(|completed| if completed { End::Completed } else { End::Failed });
-        Ok(Some(Tail::new(row.get(0)?, Log { header, epoch: row.get(2)?, first: row.get(3)?, head: row.get(4)?, end })))
+        let tail = read_log(row).map_err(|cause| StoreFault::damaged(format!("the header of {id}: {cause}")))?;
+        Ok(Some(tail))
     }
+}
 
-    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
-    }
+fn read_log(row: &Row<'_>) -> Result<Tail> {
+    let header = Arc::new(serde_json::from_str(row.get_ref(1)?.as_str()?)?);
+    let end = row.get::<_, Option<bool>>(5)?.map(|completed| if completed { End::Completed } else { End::Failed });
+    Ok(Tail::new(row.get(0)?, Log { header, epoch: row.get(2)?, first: row.get(3)?, head: row.get(4)?, end }))
+}
 
-    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
-    }
-
-    fn column(&self, sql: &str, params: impl Params) -> Result<Vec<String>> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        Ok(statement.query_map(params, |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
-    }
+/// The first `seq` and the lines of a segment, if it has one line for each `seq` that it claims.
+fn intact_segment<'a>(row: &'a Row<'_>) -> Option<(u64, &'a [u8])> {
+    let (first, last): (u64, u64) = (row.get(0).ok()?, row.get(1).ok()?);
+    let lines = row.get_ref(2).ok()?.as_blob().ok()?;
+    (first + count_lines(lines) == last + 1).then_some((first, lines))
 }

@@ -1,100 +1,75 @@
-//! The embedded store. One thread owns the database and runs whatever calls wait as one transaction, so a thousand jobs
-//! share each sync to disk.
+//! The embedded store. Every operation is a call to the one thread that owns the database.
 
 mod database;
+mod leases;
+mod open;
+mod space;
+mod sql;
 mod tails;
+mod thread;
+mod usage;
 
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use tokio::sync::oneshot;
 
-use super::{Append, Appended, Lease, Log, NewLog, Page, Result, Snapshot, Store, Watch, Watchers};
-use database::Database;
+use self::database::Database;
+use self::thread::{Call, StoreThread};
+use super::fault::Result;
+use super::interface::{Store, UploadPart};
+use super::lease::Lease;
+use super::log::{Append, Appended, Log, NewLog, Page, Snapshot};
+use super::watchers::{Watch, Watchers};
+use crate::clock::now_ms;
 
-/// A transaction takes no more calls after this long, which bounds the delay that it adds.
-const BATCH_TIME: Duration = Duration::from_millis(10);
-/// A sync costs as much as a hundred appends. With many clips streaming, commits are spaced to share each among more.
-const SPACING_PER_CLIP: Duration = Duration::from_micros(10);
-const MAX_SPACING: Duration = Duration::from_millis(10);
-const TIDY_INTERVAL: Duration = Duration::from_millis(100);
-
-/// Answers a call once its transaction has committed.
-type Reply = Box<dyn FnOnce() + Send>;
-type Call = Box<dyn FnOnce(&mut Database) -> Result<Reply> + Send>;
+/// Expiry goes in steps of this many rows, so that other calls get their turn.
+const EXPIRY_STEP: u64 = 100;
 
 pub struct SqliteStore {
-    calls: mpsc::Sender<Call>,
+    calls: mpsc::Sender<Box<dyn Call>>,
     watchers: Watchers,
+    opened: Instant,
 }
 
 impl SqliteStore {
     /// Opens or creates the store in `directory`, which one process can use at a time.
     pub fn open(directory: &Path) -> Result<Self> {
         std::fs::create_dir_all(directory)?;
-        let database = Database::open(&directory.join("paperclip.sqlite"))?;
+        let database = Database::new(open::open(&directory.join("paperclip.sqlite"))?);
         let (calls, inbox) = mpsc::channel();
         let watchers = Watchers::default();
-        let announcer = watchers.clone();
-        std::thread::Builder::new().name("store".into()).spawn(move || serve(database, &inbox, &announcer))?;
-        Ok(Self { calls, watchers })
+        let thread = StoreThread::new(database, watchers.clone());
+        std::thread::Builder::new().name("store".into()).spawn(move || thread.serve(&inbox))?;
+        Ok(Self { calls, watchers, opened: Instant::now() })
     }
 
     async fn call<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Database) -> Result<T> + Send + 'static,
+        work: impl FnMut(&mut Database) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (sender, answer) = oneshot::channel();
-        let call: Call = Box::new(move |database| {
-            let value = work(database)?;
-            Ok(Box::new(move || drop(sender.send(value))))
-        });
-        self.calls.send(call).map_err(|_| "the store has closed")?;
-        Ok(answer.await.map_err(|_| "the transaction failed")?)
+        const CLOSED: &str = "the store has closed";
+        let (call, answer) = thread::call(work);
+        self.calls.send(call).map_err(|_| CLOSED)?;
+        answer.await.map_err(|_| CLOSED)?
     }
 }
 
-fn serve(mut database: Database, inbox: &mpsc::Receiver<Call>, watchers: &Watchers) {
-    let mut tidied = Instant::now();
-    loop {
-        let first = match inbox.recv_timeout(TIDY_INTERVAL) {
-            Ok(call) => Some(call),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => return,
-        };
-        let began = Instant::now();
-        let outcome = database.transaction(|database| {
-            if began - tidied >= TIDY_INTERVAL {
-                tidied = began;
-                database.tidy()?;
-            }
-            let more = std::iter::from_fn(|| (began.elapsed() < BATCH_TIME).then(|| inbox.try_recv().ok())?);
-            first.into_iter().chain(more).map(|call| call(database)).collect::<Result<Vec<_>>>()
-        });
-        match outcome {
-            Ok(replies) => {
-                database.changes.drain(..).for_each(|(id, page)| watchers.announce(&id, page));
-                replies.into_iter().for_each(|reply| reply());
-            }
-            Err(cause) => tracing::error!(%cause, "a transaction failed"),
-        }
-        let spacing = (SPACING_PER_CLIP * database.streaming_clips() as u32).min(MAX_SPACING);
-        std::thread::sleep(spacing.saturating_sub(began.elapsed()));
-    }
+fn ms_since(instant: Instant) -> u64 {
+    instant.elapsed().as_millis() as u64
 }
 
 #[async_trait]
 impl Store for SqliteStore {
     async fn create(&self, id: &str, new: NewLog) -> Result<Option<Log>> {
         let id = id.to_owned();
-        self.call(move |database| database.create(id, new)).await
+        self.call(move |database| database.create(&id, &new)).await
     }
 
     async fn append(&self, id: &str, append: Append) -> Result<Appended> {
         let id = id.to_owned();
-        self.call(move |database| database.append(id, append)).await
+        self.call(move |database| database.append(&id, &append)).await
     }
 
     async fn read(&self, id: &str, after: u64, max_bytes: usize) -> Result<Option<Page>> {
@@ -113,25 +88,46 @@ impl Store for SqliteStore {
 
     async fn delete(&self, id: &str) -> Result<()> {
         let id = id.to_owned();
-        self.call(move |database| database.delete(id)).await
+        self.call(move |database| database.delete(&id)).await
     }
 
     async fn expire(&self, age: Duration) -> Result<()> {
-        while self.call(move |database| database.expire_some(age)).await? {}
+        let before = now_ms().saturating_sub(age.as_millis() as u64);
+        while self.call(move |database| database.expire_logs(before, EXPIRY_STEP)).await? > 0 {}
+        while self.call(move |database| usage::expire_uploads(&database.connection, before, EXPIRY_STEP)).await? > 0 {}
         Ok(())
     }
 
     async fn hold(&self, lease: &Lease, ttl: Duration) -> Result<()> {
-        let lease = serde_json::to_string(lease)?;
-        self.call(move |database| database.hold(&lease, ttl)).await
+        let (lease, opened, ttl) = (lease.clone(), self.opened, ttl.as_millis() as u64);
+        self.call(move |database| leases::hold(&database.connection, &lease, ms_since(opened) + ttl)).await
     }
 
     async fn lapsed(&self) -> Result<Vec<Lease>> {
-        self.call(|database| database.lapsed()).await
+        let opened = self.opened;
+        self.call(move |database| leases::lapsed(&database.connection, ms_since(opened))).await
     }
 
     async fn forget(&self, lease: &Lease) -> Result<()> {
-        let lease = serde_json::to_string(lease)?;
-        self.call(move |database| database.forget(&lease)).await
+        let (lease, opened) = (lease.clone(), self.opened);
+        self.call(move |database| leases::forget(&database.connection, &lease, ms_since(opened))).await
+    }
+
+    async fn stored_bytes(&self, owner: &str) -> Result<u64> {
+        let owner = owner.to_owned();
+        self.call(move |database| usage::of(&database.connection, &owner)).await
+    }
+
+    async fn count_upload(&self, part: UploadPart, limit: u64) -> Result<bool> {
+        self.call(move |database| {
+            database.need_room()?;
+            usage::count_upload(&database.connection, &part, limit)
+        })
+        .await
+    }
+
+    async fn forget_upload(&self, owner: &str, file_id: &str) -> Result<()> {
+        let (owner, file_id) = (owner.to_owned(), file_id.to_owned());
+        self.call(move |database| usage::forget_upload(&database.connection, &owner, &file_id)).await
     }
 }
