@@ -32,7 +32,7 @@ export default defineConfig([
     ...shared,
     format: 'cjs',
     outDir: 'dist/cjs',
-    alias: { './inflate': resolve('js/wasm/inflate.node.ts') },
+    alias: { './inflate': resolve('js/bridge/inflate.node.ts') },
     inputOptions: {
       transform: { inject: { TextDecoder: ['node:util', 'TextDecoder'], TextEncoder: ['node:util', 'TextEncoder'] } },
     },

@@ -1,14 +1,6 @@
-import type { ErrorCode, ErrorDetail } from './wire'
+import type { ErrorBody, ErrorCode, ErrorDetail } from './wire'
 
 export type PaperclipErrorCode = ErrorCode | 'CLIP_UNSUPPORTED'
-
-export interface PaperclipErrorInit {
-  code: PaperclipErrorCode
-  message: string
-  suggestion: string
-  retry_after?: number
-  details?: ErrorDetail[]
-}
 
 /** Every error that Paperclip shows, throws or rejects with. */
 export class PaperclipError extends Error {
@@ -18,21 +10,28 @@ export class PaperclipError extends Error {
   readonly suggestion: string
   /** The wait that the server asked for, in ms. */
   readonly retryAfter: number | undefined
-  /** Each bad field, by JSON Pointer. */
+  /** The app's own code for the error, such as `PLAN_REQUIRED`. */
+  readonly reason: string | undefined
+  /** Each bad field, by JSON Pointer. An error with a `reason` has whatever JSON its worker sent instead. */
   readonly details: ErrorDetail[] | undefined
 
-  constructor(init: PaperclipErrorInit) {
-    super(init.message)
-    this.code = init.code
-    this.suggestion = init.suggestion
-    this.retryAfter = init.retry_after
-    this.details = init.details
+  constructor(body: Omit<ErrorBody, 'code'> & { code: PaperclipErrorCode }) {
+    super(body.message)
+    this.code = body.code
+    this.suggestion = body.suggestion ?? ''
+    this.retryAfter = body.retry_after
+    this.reason = body.reason
+    this.details = body.details as ErrorDetail[] | undefined
   }
+}
+
+export function errorOf(code: PaperclipErrorCode, message: string, suggestion: string): PaperclipError {
+  return new PaperclipError({ code, message, suggestion })
 }
 
 /** A wrong call. The message has the cure too, since a stack trace shows nothing else. */
 export function misuse(problem: string, suggestion: string): PaperclipError {
-  return new PaperclipError({ code: 'VALIDATION_FAILED', message: `${problem} ${suggestion}`, suggestion })
+  return errorOf('VALIDATION_FAILED', `${problem} ${suggestion}`, suggestion)
 }
 
 export function messageOf(error: unknown): string {

@@ -1,26 +1,18 @@
-export { createClient, type PaperclipClient } from './client'
+export { agentStatus, type AgentReport, type AgentStatus, type Channel, type ChannelState } from './core/channel'
+export { createClient, type PaperclipClient } from './core/client'
+export { newPaperclipId } from './core/ids'
+export { noteRender } from './core/schedule'
+export { EMPTY_SESSION, type SessionState } from './core/session'
 export { PaperclipError, type PaperclipErrorCode } from './error'
-export { newPaperclipId } from './ids'
 
-export type { Agent, AgentOptions, MessageHandler } from './agent'
-export type { AgentReport, Channel, ChannelState } from './channel'
-export type { ClipHandle } from './clip-handle'
-export type { SessionState } from './session'
-export type { SigningKey } from './loaded/signing'
-export type * from './types'
-export type { WasmSource } from './wasm/load'
-export type {
-  AgentState,
-  Attachment,
-  ChannelMessage,
-  Envelope,
-  ErrorBody,
-  ErrorCode,
-  ErrorDetail,
-  Frame,
-  Hello,
-  Message,
-  Payload,
-  StartRequest,
-  TraceStep,
-} from './wire'
+export type { CacheStatus, ClipStatus, Connection, Diagnostics, StreamDiagnostics } from './bridge/boundary'
+export type { SigningKey } from './bridge/signing'
+export type { Agent, AgentOptions, MessageHandler } from './core/agent'
+
+export type { ClipHandle } from './core/clip-handle'
+export type { CheckedClipState, ClipObserver, ClipObserverOptions } from './core/clip-observer'
+export type { ChunkOf, ChunkSchemas } from './core/schemas'
+export type * from './core/types'
+export type { CacheStrategy, ClientOptions, HeaderValues, WasmSource } from './options'
+export type { AgentState, Attachment, ChannelMessage, Envelope, ErrorBody, ErrorCode, ErrorDetail } from './wire'
+export type { Frame, Hello, Message, Payload, StartRequest, TraceStep } from './wire'

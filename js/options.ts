@@ -1,5 +1,32 @@
 import { misuse } from './error'
-import type { CacheStrategy, ClientOptions } from './types'
+
+export type CacheStrategy = 'indexeddb' | 'memory' | 'none'
+export type HeaderValues = Record<string, string | undefined> | Headers
+
+/** Your own copy of `paperclip-client/paperclip.wasm`: its address, its bytes or the compiled module. */
+export type WasmSource = string | URL | BufferSource | WebAssembly.Module
+
+export interface ClientOptions {
+  /** The server's address. Default: this origin. */
+  baseUrl?: string | URL
+  /** Whose data this is. It turns the IndexedDB cache on. `null`: the user is not known yet, and nothing is fetched. */
+  scope?: string | number | null
+  /** A function is asked on every request. */
+  headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>)
+  /** Default: `'indexeddb'` with a `scope`, else `'memory'`. */
+  cacheStrategy?: CacheStrategy
+  /** Default: 500 MB, and no age limit. */
+  cache?: { maxBytes?: number; maxAgeMs?: number }
+  /** `'eventsource'` is the browser's own, for cookie logins: it cannot send `headers`. */
+  transport?: 'fetch' | 'eventsource'
+  /** The largest SSE event that is read. Default: 16 MiB. */
+  maxEventBytes?: number
+  /** The server knows the caller as another user now. `null` follows a logout in any tab. */
+  onUserChange?: (user: string | null) => void
+  credentials?: RequestCredentials
+  fetch?: (url: string, init: RequestInit) => Promise<Response>
+  wasm?: WasmSource
+}
 
 function checkChoice(name: string, value: unknown, choices: string[]): void {
   if (value === undefined || choices.includes(value as string)) return
@@ -11,14 +38,27 @@ export function checkStrategy(strategy: CacheStrategy | undefined): void {
 }
 
 export function checkOptions(options: ClientOptions): void {
-  if (!options || typeof options !== 'object')
-    throw misuse('createClient takes options.', 'Call createClient({ baseUrl }).')
+  if (Object(options) !== options) throw misuse('createClient takes options.', 'Call createClient({ baseUrl }).')
   checkStrategy(options.cacheStrategy)
   checkChoice('transport', options.transport, ['fetch', 'eventsource'])
   // Every object would be the scope "[object Object]", and all users would share it.
-  if (options.scope && typeof options.scope === 'object')
-    throw misuse('scope cannot be an object.', "Give the user's id.")
+  if (Object(options.scope) === options.scope) throw misuse('scope cannot be an object.', "Give the user's id.")
   if (options.transport === 'eventsource' && options.headers) {
     throw misuse("The 'eventsource' transport cannot send headers.", 'Use a cookie, or the default transport.')
   }
+}
+
+export function hasScope({ scope }: ClientOptions): boolean {
+  return scope !== undefined && scope !== ''
+}
+
+export function baseUrlOf({ baseUrl = '' }: ClientOptions): string {
+  return String(baseUrl ?? '').replace(/^\s+|\/*\s*$/g, '')
+}
+
+/** Names a scope's database and its channel between tabs, or with no `scope` the channel that all scopes share. */
+export function storageName(options: ClientOptions, scope?: string): string {
+  const base = baseUrlOf(options)
+  const server = typeof location === 'undefined' || /^http/i.test(base) ? base : location.origin + base
+  return `paperclip ${JSON.stringify(scope === undefined ? [server] : [server, scope])}`
 }

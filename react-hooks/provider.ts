@@ -1,7 +1,5 @@
 import { createElement, useEffect, useInsertionEffect, useMemo, type ReactElement, type ReactNode } from 'react'
-import { createClient, type PaperclipClient } from '../js/client'
-import { misuse } from '../js/error'
-import type { ClientOptions } from '../js/types'
+import { createClient, PaperclipError, type ClientOptions, type PaperclipClient } from '../js'
 import { ChannelContext, ClientContext } from './context'
 import { lastSuspended } from './suspense'
 
@@ -13,61 +11,54 @@ export interface PaperclipProviderProps extends ClientOptions {
   children?: ReactNode
 }
 
+interface Owned {
+  identity: string
+  client: PaperclipClient
+  /** The client reads its functions from this object whenever it needs them. */
+  options: ClientOptions
+  isMounted: boolean
+}
+
+const uncommitted = new WeakMap<PaperclipClient, Owned>()
+
 export function PaperclipProvider({ client, channel, children, ...options }: PaperclipProviderProps): ReactElement {
   if (client && Object.values(options).some((value) => value !== undefined)) {
-    throw misuse(
-      'PaperclipProvider has both a client and options.',
-      'Give the options to createClient, or leave `client` out.',
-    )
+    const suggestion = 'Give the options to createClient, or leave `client` out.'
+    const message = `PaperclipProvider has both a client and options. ${suggestion}`
+    throw new PaperclipError({ code: 'VALIDATION_FAILED', message, suggestion })
   }
-  const { baseUrl, scope, cacheStrategy, cache, transport, credentials, headers, fetch } = options
+  const { baseUrl, scope, cacheStrategy, cache, transport, credentials, headers, fetch, onUserChange } = options
   const identity = JSON.stringify([baseUrl, { scope }, cacheStrategy, cache, transport, credentials])
   // eslint-disable-next-line react-hooks/exhaustive-deps -- `identity` stands for the options that make another client
   const owned = useMemo(() => (client ? undefined : own(options, identity)), [client, identity])
 
   // Only the client of this render gets these, so an old scope's requests never carry a new user's token.
-  useInsertionEffect(() => owned?.update({ headers, fetch }), [owned, headers, fetch])
-  useEffect(() => owned?.mount(), [owned])
+  useInsertionEffect(() => void (owned && Object.assign(owned.options, { headers, fetch, onUserChange })))
+  // Unlike other effects, this one lasts while an <Activity> hides the provider, so the client keeps what it shows.
+  useInsertionEffect(() => owned && mount(owned), [owned])
   const current = client ?? owned!.client
-  useEffect(() => {
-    // What an earlier page left in the outbox goes out, whichever hooks are mounted.
-    if (current.runtime.strategy === 'indexeddb') current.runtime.boot()
-  }, [current])
+  useEffect(() => void (current.cacheStrategy === 'indexeddb' && current.preload()), [current])
 
   const inner = createElement(ChannelContext.Provider, { value: channel }, children)
   return createElement(ClientContext.Provider, { value: current }, inner)
 }
-
-interface Owned {
-  identity: string
-  client: PaperclipClient
-  update: (options: ClientOptions) => void
-  mount: () => () => void
-}
-
-const uncommitted = new WeakMap<PaperclipClient, Owned>()
 
 function own(initial: ClientOptions, identity: string): Owned {
   // React drops a render that suspends, and with a new client the next one would suspend again, for ever.
   const earlier = uncommitted.get(lastSuspended!)
   if (earlier?.identity === identity) return earlier
   const options = { ...initial }
-  const client = createClient(options)
-  let mounts = 0
-  const owned: Owned = {
-    identity,
-    client,
-    update: (changes) => void Object.assign(options, changes),
-    mount() {
-      uncommitted.delete(client)
-      mounts++
-      return () => {
-        mounts--
-        // StrictMode mounts again within the tick.
-        queueMicrotask(() => mounts || client.dispose())
-      }
-    },
-  }
-  uncommitted.set(client, owned)
+  const owned = { identity, client: createClient(options), options, isMounted: false }
+  uncommitted.set(owned.client, owned)
   return owned
+}
+
+function mount(owned: Owned): () => void {
+  uncommitted.delete(owned.client)
+  owned.isMounted = true
+  return () => {
+    owned.isMounted = false
+    // An insertion effect must not cause updates, and Fast Refresh runs it again within the tick.
+    queueMicrotask(() => owned.isMounted || owned.client.dispose())
+  }
 }

@@ -1,5 +1,5 @@
 import { useContext, useMemo } from 'react'
-import type { Channel } from '../js/channel'
+import type { Channel } from '../js'
 import { ChannelContext } from './context'
 import { usePaperclip } from './use-paperclip'
 

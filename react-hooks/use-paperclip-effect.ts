@@ -1,6 +1,5 @@
 import { useEffect } from 'react'
-import { misuse } from '../js/error'
-import type { ChannelMessage } from '../js/wire'
+import { PaperclipError, type ChannelMessage } from '../js'
 import { useChannel, type ChannelOption } from './use-channel'
 import { useLatest } from './use-latest'
 
@@ -12,7 +11,8 @@ export function usePaperclipEffect<Payload = unknown>(
   options: ChannelOption = {},
 ): void {
   if (typeof callback !== 'function') {
-    throw misuse('usePaperclipEffect has no callback.', 'Call usePaperclipEffect(agentId, eventType, callback).')
+    const suggestion = 'Call usePaperclipEffect(agentId, eventType, callback).'
+    throw new PaperclipError({ code: 'VALIDATION_FAILED', message: `There is no callback. ${suggestion}`, suggestion })
   }
   const channel = useChannel(options.channel)
   const latest = useLatest(callback)

@@ -1,12 +1,18 @@
 import { useDebugValue, useMemo } from 'react'
-import { EMPTY_SESSION, type SessionState } from '../js/session'
+import { EMPTY_SESSION, type SessionState, type Source } from '../js'
 import { usePaperclip } from './use-paperclip'
 import { useSource } from './use-source'
+
+const NO_SESSION: Source<SessionState<never>> = {
+  getSnapshot: () => EMPTY_SESSION,
+  getServerSnapshot: () => EMPTY_SESSION,
+  subscribe: () => () => {},
+}
 
 /** The results that are published under a session id. An empty id does nothing. */
 export function usePaperclipStream<Data = unknown>(paperclipId: string | null | undefined): SessionState<Data> {
   const client = usePaperclip()
-  const session = useMemo(() => (paperclipId ? client.session<Data>(paperclipId) : undefined), [client, paperclipId])
+  const session = useMemo(() => (paperclipId ? client.session<Data>(paperclipId) : NO_SESSION), [client, paperclipId])
   useDebugValue(paperclipId)
-  return useSource(session, EMPTY_SESSION as SessionState<Data>, (state) => state)
+  return useSource<SessionState<Data>, SessionState<Data>>(session, (state) => state)
 }

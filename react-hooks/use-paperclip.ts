@@ -1,5 +1,5 @@
 import { useContext } from 'react'
-import { createClient, type PaperclipClient } from '../js/client'
+import { createClient, type PaperclipClient } from '../js'
 import { ClientContext } from './context'
 
 let defaultClient: PaperclipClient | undefined

@@ -1,15 +1,11 @@
-import { useEffect, useLayoutEffect, useReducer, useState, useSyncExternalStore } from 'react'
-import { rest } from '../js/frame'
-import type { Source } from '../js/types'
+import { useEffect, useInsertionEffect, useLayoutEffect, useReducer, useState, useSyncExternalStore } from 'react'
+import { noteRender, type Source } from '../js'
 import { useLatest } from './use-latest'
 
-/** The hooks that show a source, and the snapshot that they were last brought level with. */
-interface Audience {
-  checks: Set<() => void>
-  snapshot?: unknown
-}
+/** For each mounted hook, what renders it again if it is behind its source. */
+const checks = new Set<() => void>()
+let hasCheckedCommit = false
 
-const audiences = new WeakMap<Source<unknown>, Audience>()
 const subscribeToNothing = (): (() => void) => () => {}
 
 // React 18 warns of layout effects on the server, where no effect runs anyway.
@@ -25,23 +21,22 @@ export function useIsPrerender(): boolean {
 }
 
 /**
- * Renders `select(snapshot)` whenever that changes, by a shallow comparison. With no source, and in a prerender, it shows `fallback`.
+ * Renders `select(snapshot)` whenever that changes, by a shallow comparison.
  *
  * `useSyncExternalStore` is not used for this: its renders are synchronous, and a busy stream would keep a transition
  * from ever ending. Ordinary updates wait for the transition. What could then tear is mended before the paint.
  */
-export function useSource<S, T>(source: Source<S> | undefined, fallback: S, select: (snapshot: S) => T): T {
+export function useSource<S, T>(source: Source<S>, select: (snapshot: S) => T): T {
   const [, render] = useReducer((count: number) => count + 1, 0)
   const [keep] = useState(keepIfEqual<T>)
-  const isPrerender = useIsPrerender()
-  const snapshot = source && !isPrerender ? source.getSnapshot() : fallback
+  const snapshot = useIsPrerender() ? source.getServerSnapshot() : source.getSnapshot()
   const value = keep(select(snapshot))
   const shown = useLatest({ source, snapshot, select, value })
 
   const [check] = useState(() => (): void => {
     const { source, snapshot, select, value } = shown.current
-    const current = source ? source.getSnapshot() : snapshot
     try {
+      const current = source.getSnapshot()
       if (current === snapshot || isShallowEqual(select(current), value)) return
     } catch {
       // The render throws it again, where an error boundary can catch it.
@@ -50,33 +45,26 @@ export function useSource<S, T>(source: Source<S> | undefined, fallback: S, sele
   })
 
   useEffect(() => {
-    const unsubscribe = source?.subscribe(check)
+    const unsubscribe = source.subscribe(check)
     check()
     return unsubscribe
   }, [source, check])
 
   useBeforePaint(() => {
-    if (!source) return
-    const { checks } = audienceOf(source)
     checks.add(check)
     return () => void checks.delete(check)
-  }, [source, check])
+  }, [check])
 
+  // Every insertion effect of a commit runs before its first layout effect, so all hooks are checked once in each.
+  useInsertionEffect(() => void (hasCheckedCommit = false), [snapshot])
   useBeforePaint(() => {
-    if (!source) return
-    const [audience, current] = [audienceOf(source), source.getSnapshot()]
-    if (audience.snapshot === current) return check()
-    audience.snapshot = current
-    rest()
-    audience.checks.forEach((other) => other())
-  })
+    if (hasCheckedCommit) return check()
+    hasCheckedCommit = true
+    noteRender()
+    checks.forEach((each) => each())
+  }, [snapshot, check])
 
   return value
-}
-
-function audienceOf(source: Source<unknown>): Audience {
-  if (!audiences.has(source)) audiences.set(source, { checks: new Set() })
-  return audiences.get(source)!
 }
 
 function keepIfEqual<T>(): (value: T) => T {

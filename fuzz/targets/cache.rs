@@ -24,7 +24,7 @@ fn fill() -> Store {
     });
     page.wait(100);
     let (connection, part) = (page.connect("/stream"), page.request("PUT"));
-    page.reply(&part, response(204, Some("")));
+    page.reply(&part, page.response(204, Some("")));
     let state = r#"{"type":"state","from":"a","sequence_id":1,"payload":{"agentId":"a","state":"ready"}}"#;
     let events = [
         sync("clp_a", "e", 1, 2) + &frame("clp_a", 1, HANDSHAKE) + &frame("clp_a", 2, &chunk(1, b"half \xE8")),
@@ -54,15 +54,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
     let clips = list(&page.store.read(keys::INDEX, None).0);
     assert!(serde_json::from_str::<serde::de::IgnoredAny>(&clips).is_ok(), "{clips}");
-    page.run(|tab| tab.engine.activate_cache());
+    page.command(Command::ActivateCache);
     IDS.iter().for_each(|id| page.watch(id, Storage::Cached));
     let restored = &page.shown("clp_a").content.0;
     assert!(restored.is_empty() || *restored == [support::shown::Delta::Text("half ".into())], "{restored:?}");
     page.wait(100);
     for request in std::mem::take(&mut page.requests) {
-        page.reply(&request, response(200, None));
+        page.reply(&request, page.response(200, None));
         page.send(&request, sync("clp_a", "e", 3, 3) + &frame("clp_a", 3, &chunk(2, b"\xAA\x9E")));
     }
-    IDS.iter().for_each(|id| page.run(|tab| tab.engine.retry(id)));
+    IDS.iter().for_each(|id| page.command(Command::Retry(id.into())));
     page.wait(2_000);
 });

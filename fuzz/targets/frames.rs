@@ -6,7 +6,7 @@
 #[path = "../../tests/engine/support/mod.rs"]
 mod support;
 
-use paperclip::engine::Storage;
+use support::tab::Storage;
 use paperclip::protocol::frame::{Frame, scan};
 use support::page::Page;
 use support::wire;
@@ -36,9 +36,8 @@ fn read(id: &str, setup: u8, reads: &[Vec<u8>]) -> Page {
     page.watch(id, Storage::Cached);
     if id == "chn_a" {
         page.run(|tab| {
-            tab.engine.bind(1, id, "a", false);
-            tab.engine.listen(id, "a", "text", true);
-            tab.engine.say(2, id, "a", Some("b"), "text", "{}");
+            tab.bind(1, address(id, "a"), "text");
+            tab.say(2, address(id, "a"), Some("b"), "text", "{}");
         });
         page.wait(100);
     }

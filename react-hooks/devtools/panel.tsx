@@ -1,4 +1,5 @@
 import { useState, type ReactElement } from 'react'
+import { useClientState } from '../use-client-state'
 import { usePaperclip } from '../use-paperclip'
 import { StreamTable } from './stream-table'
 import { styles } from './styles'
@@ -14,15 +15,12 @@ const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(2)} MB`
 export function Panel({ initialOpen = false }: PaperclipDevtoolsProps): ReactElement {
   const client = usePaperclip()
   const [open, setOpen] = useState(initialOpen)
-  // Held by client, as a new scope brings a new one whose network is on.
-  const [cutClient, setCutClient] = useState<typeof client | null>(null)
   const { inspection, error } = useInspection(client, open)
-  const cut = cutClient === client
+  const { disconnected: cut } = useClientState()
 
   function toggleConnection(): void {
     if (cut) client.reconnect()
     else client.disconnect()
-    setCutClient(cut ? null : client)
   }
 
   return (

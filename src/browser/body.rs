@@ -2,65 +2,127 @@
 
 use std::rc::Rc;
 
-use js_sys::{Promise, Uint8Array};
+use js_sys::{Array, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
+use web_sys::{ReadableStreamGetReaderOptions, ReadableStreamReadResult, ReadableStreamReaderMode, Response};
 
 use super::driver::Driver;
-use super::global::{get, lookup, now, object, sleep};
-use crate::engine::io::Token;
+use super::globals::{deferred, global, now, set_timeout};
+use crate::engine::OperationId;
 
 /// The most that is read, or held in wasm memory, at a time.
 const READ_BYTES: u32 = 1 << 20;
 /// After this much work the page gets a turn.
 const BUSY_MS: u64 = 16;
-/// After a read smaller than this, the next one waits. The browser then joins the tokens that arrive meanwhile, and the
-/// page wakes, renders and paints twenty times a second, which is as smooth as text needs to be.
-const TRICKLE_BYTES: u32 = 16 << 10;
-const TRICKLE_MS: u32 = 50;
 
-// By shape, since the user's own `fetch` may answer with anything that has it.
+// The user's own `fetch` may answer with anything of this shape, so unlike web-sys these catch what it throws.
 #[wasm_bindgen]
 extern "C" {
-    pub type Body;
+    type Body;
     #[wasm_bindgen(method, catch, js_name = getReader)]
-    fn reader(this: &Body, options: &JsValue) -> Result<Reader, JsValue>;
+    fn reader(this: &Body, options: Option<ReadableStreamGetReaderOptions>) -> Result<Reader, JsValue>;
 
     type Reader;
     #[wasm_bindgen(method, catch)]
     fn read(this: &Reader, into: Option<Uint8Array>) -> Result<Promise, JsValue>;
 }
 
-pub async fn read(driver: &Rc<Driver>, token: Token, body: &Body) -> Result<(), JsValue> {
-    let is_page = lookup(&["document"]).is_object();
-    // Most of what a browser spends on a read goes to a new buffer, so it gets ours where the stream takes one.
-    let lending = is_page.then(|| body.reader(&object(&[("mode", &"byob".into())])).ok()).flatten();
-    let mut spare = lending.is_some().then(|| Uint8Array::new_with_length(READ_BYTES));
-    let (reader, lends) = (lending.map_or_else(|| body.reader(&JsValue::UNDEFINED), Ok)?, spare.is_some());
-    let (mut buffer, mut busy_ms) = (Vec::new(), 0);
-    while driver.is_open(token) {
-        let result = JsFuture::from(reader.read(spare)?).await?;
-        let bytes: Uint8Array = get(&result, "value").unchecked_into();
-        if !bytes.is_object() || get(&result, "done").is_truthy() {
+/// However a read fails, the stream has closed.
+pub async fn read(driver: &Rc<Driver>, operation: OperationId, response: &Response) {
+    let mut feeder = Feeder { driver, operation, buffer: Vec::new(), length: 0, busy_ms: 0, pause: None };
+    let body = response.body().map(JsCast::unchecked_into::<Body>);
+    let _ = match body.as_ref().and_then(reader) {
+        Some((reader, buffer)) => read_stream(&reader, buffer, &mut feeder).await,
+        None => read_whole(response, &mut feeder).await,
+    };
+    feeder.feed();
+}
+
+/// Most of what a browser spends on a read goes to a new buffer, so it gets ours where the stream takes one.
+fn reader(body: &Body) -> Option<(Reader, Option<Uint8Array>)> {
+    let options = ReadableStreamGetReaderOptions::new();
+    options.set_mode(ReadableStreamReaderMode::Byob);
+    match global().document().and_then(|_| body.reader(Some(options)).ok()) {
+        Some(reader) => Some((reader, Some(Uint8Array::new_with_length(READ_BYTES)))),
+        None => Some((body.reader(None).ok()?, None)),
+    }
+}
+
+/// A polyfill of `fetch` has no stream. The engine then sees no bytes in time, and polls.
+async fn read_whole(response: &Response, feeder: &mut Feeder<'_>) -> Result<(), JsValue> {
+    let text = JsFuture::from(response.text()?).await?.as_string().unwrap_or_default();
+    feeder.driver.run(|engine| engine.handle_bytes(feeder.operation, text.as_bytes()));
+    Ok(())
+}
+
+/// A read is pending also while the page has its turn. Safari holds back bytes that arrive when none is, until more
+/// arrive (WebKit bugs 319542 and 322545).
+async fn read_stream(reader: &Reader, mut buffer: Option<Uint8Array>, feeder: &mut Feeder<'_>) -> Result<(), JsValue> {
+    let reuses_buffer = buffer.is_some();
+    while feeder.driver.is_open(feeder.operation) {
+        let read = reader.read(buffer)?;
+        if let Some(pause) = feeder.pause.as_ref().filter(|_| feeder.length > 0)
+            && JsFuture::from(Promise::race(&Array::of2(pause, &read))).await?.is_undefined()
+        {
+            feeder.pause = None;
+            feeder.feed();
+        }
+        let result: ReadableStreamReadResult = JsFuture::from(read).await?.unchecked_into();
+        if !result.is_object() || result.get_done() == Some(true) || !result.get_value().is_object() {
             break;
         }
-        spare = lends.then(|| Uint8Array::new(&bytes.buffer()));
-        let length = bytes.length();
-        for start in (0..length).step_by(READ_BYTES as usize) {
-            let (began, end) = (now(), length.min(start.saturating_add(READ_BYTES)));
-            let size = (end - start) as usize;
-            if buffer.len() < size {
-                buffer = vec![0; size.next_power_of_two()];
-            }
-            bytes.subarray(start, end).copy_to(&mut buffer[..size]);
-            let can_wait = driver.run(|engine| engine.handle_bytes(token, &buffer[..size]));
-            busy_ms += now().saturating_sub(began);
-            let is_trickle = can_wait && is_page && length < TRICKLE_BYTES;
-            if (is_trickle || busy_ms >= BUSY_MS) && driver.is_open(token) {
-                busy_ms = 0;
-                sleep(if is_trickle { TRICKLE_MS } else { 0 }).await?;
-            }
-        }
+        let bytes: Uint8Array = result.get_value().unchecked_into();
+        feeder.take(&bytes).await?;
+        buffer = reuses_buffer.then(|| Uint8Array::new(&bytes.buffer()));
     }
     Ok(())
+}
+
+/// Copies bytes into wasm memory, and gives them to the engine unless the page is having its turn.
+struct Feeder<'a> {
+    driver: &'a Rc<Driver>,
+    operation: OperationId,
+    buffer: Vec<u8>,
+    /// How much of the buffer the engine has yet to get.
+    length: usize,
+    busy_ms: u64,
+    /// Resolves when the page has had its turn.
+    pause: Option<Promise>,
+}
+
+impl Feeder<'_> {
+    async fn take(&mut self, bytes: &Uint8Array) -> Result<(), JsValue> {
+        let total = bytes.length();
+        for start in (0..total).step_by(READ_BYTES as usize) {
+            let end = total.min(start.saturating_add(READ_BYTES));
+            let size = (end - start) as usize;
+            if let Some(pause) = self.pause.take_if(|_| self.length + size > READ_BYTES as usize) {
+                JsFuture::from(pause).await?;
+                self.feed();
+            }
+            if self.buffer.len() < self.length + size {
+                self.buffer.resize((self.length + size).next_power_of_two(), 0);
+            }
+            bytes.subarray(start, end).copy_to(&mut self.buffer[self.length..self.length + size]);
+            self.length += size;
+            if self.pause.is_none() {
+                self.feed();
+            }
+        }
+        Ok(())
+    }
+
+    fn feed(&mut self) {
+        let (began, length) = (now(), std::mem::take(&mut self.length));
+        if length > 0 {
+            self.driver.run(|engine| engine.handle_bytes(self.operation, &self.buffer[..length]));
+        }
+        self.busy_ms += now().saturating_sub(began);
+        if self.busy_ms >= BUSY_MS {
+            let (pause, resolver) = deferred();
+            set_timeout(&resolver, 0.0);
+            (self.pause, self.busy_ms) = (Some(pause), 0);
+        }
+    }
 }

@@ -1,18 +1,18 @@
 //! Runs the engine: gives it the time and each input, and carries out its actions once it is no longer borrowed.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::{Rc, Weak};
 
-use js_sys::{Array, Map};
+use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::cache::Database;
-use super::global::{clear_timeout, now, set_timeout, spawn};
-use super::host::Host;
-use super::{cache, event_source, fetch, locks};
-use crate::engine::cache::Limits;
-use crate::engine::io::{Accept, Action, Reply, Token};
-use crate::engine::{Config, Engine};
+use super::cache::{self, Database};
+use super::globals::{clear_timeout, now, set_timeout, spawn};
+use super::host::{Host, to_js};
+use super::{event_source, fetch, locks};
+use crate::boundary::{Accept, Config};
+use crate::engine::action::Action;
+use crate::engine::{Engine, OperationId};
 
 /// Ends a request or frees a lock.
 pub type Closer = Box<dyn FnOnce()>;
@@ -23,28 +23,20 @@ const MAX_DELAY_MS: u64 = 1 << 30;
 pub struct Driver {
     pub host: Host,
     pub database: Database,
-    /// Each clip's start request, as `js/loaded/order.ts` makes it.
-    pub orders: Map,
     /// The segments of the read that the engine is handling.
-    pub segments: RefCell<Array>,
+    pub segments: RefCell<Vec<Uint8Array>>,
+    /// A promise of the `StoredRequest` of each clip that may have to be started.
+    requests: RefCell<Vec<(Rc<str>, Promise)>>,
     engine: RefCell<Engine>,
-    open: RefCell<Vec<(Token, Closer)>>,
+    open: RefCell<Vec<(OperationId, Closer)>>,
     /// The timer that is set, and when it fires.
     timer: Cell<Option<(JsValue, u64)>>,
     on_timer: Closure<dyn Fn()>,
 }
 
 impl Driver {
-    pub fn new(host: Host) -> Rc<Self> {
-        let cache = Limits { max_bytes: host.max_bytes() as u64, max_age_ms: host.max_age_ms() as u64 };
-        let seed = (js_sys::Math::random() * 1e15) as u64;
-        let engine = Engine::new(Config {
-            event_source: host.event_source(),
-            max_event_bytes: host.max_event_bytes() as usize,
-            cache,
-            seed,
-        });
-        Rc::new_cyclic(|driver: &std::rc::Weak<Self>| {
+    pub fn new(config: Config, host: Host) -> Rc<Self> {
+        Rc::new_cyclic(|driver: &Weak<Self>| {
             let driver = driver.clone();
             let on_timer = Closure::new(move || {
                 if let Some(driver) = driver.upgrade() {
@@ -53,11 +45,11 @@ impl Driver {
                 }
             });
             Self {
-                database: Database::new(host.database()),
+                database: Database::new(host.storage_name()),
                 host,
-                orders: Map::new(),
                 segments: RefCell::default(),
-                engine: RefCell::new(engine),
+                requests: RefCell::default(),
+                engine: RefCell::new(Engine::new(config)),
                 open: RefCell::default(),
                 timer: Cell::default(),
                 on_timer,
@@ -65,18 +57,12 @@ impl Driver {
         })
     }
 
-    pub fn run<T>(self: &Rc<Self>, input: impl FnOnce(&mut Engine) -> T) -> T {
-        let output = input(&mut self.engine());
+    pub fn run(self: &Rc<Self>, input: impl FnOnce(&mut Engine)) {
+        input(&mut self.engine());
         self.poll();
-        output
     }
 
-    pub fn reply(self: &Rc<Self>, token: Token, reply: Reply) {
-        self.run(|engine| engine.handle_reply(token, reply));
-    }
-
-    #[inline(never)]
-    pub fn engine(&self) -> std::cell::RefMut<'_, Engine> {
+    pub fn engine(&self) -> RefMut<'_, Engine> {
         let mut engine = self.engine.borrow_mut();
         engine.set_time(now());
         engine
@@ -90,26 +76,23 @@ impl Driver {
 
     fn carry_out(self: &Rc<Self>, action: Action) {
         match action {
-            Action::Update { id, reset, records, patch } => self.host.update(&id, reset, &records, &patch),
-            Action::Send { token, path, accept: Accept::EventSource, .. } => event_source::open(self, token, &path),
-            Action::Send { token, method, path, body, accept } => {
-                fetch::send(self, fetch::Request { token, method, path, body, accept })
+            Action::Content { id, records } => self.host.handle_content(&id, &records, false),
+            Action::Restore(id) => {
+                self.segments.borrow().iter().for_each(|segment| self.host.handle_segment(&id, segment, true));
             }
-            Action::Lock { token, among } => locks::request(self, token, among),
-            Action::Abort { token } => self.close(token),
-            Action::Read { token, prefix, segments } => {
-                spawn(Box::pin(cache::read(self.clone(), token, prefix, segments)))
+            Action::Emit(event) => self.host.handle_event(to_js(&event)),
+            Action::Send { operation, request } if request.accept == Accept::EventSource => {
+                event_source::open(self, operation, &request.path);
             }
-            Action::Write { token, expect, changes } => cache::write(self, token, expect, changes),
-            Action::Restore { id } => self.host.restore(&id, &self.segments.borrow()),
-            Action::Settle { ticket, outcome } => self.host.settle(ticket, &outcome),
-            Action::Release { id } => drop(self.orders.delete(&(*id).into())),
-            Action::CacheChanged { status } => self.host.cache_changed(status.name()),
-            Action::UserChanged => {
-                self.orders.clear();
-                self.database.close(true);
-                self.host.user_changed();
-            }
+            Action::Send { operation, request } => fetch::send(self, operation, request),
+            Action::Lock { operation, among } => locks::request(self, operation, among),
+            Action::Abort(operation) => self.close(operation),
+            Action::Read { operation, query } => cache::read(self, operation, query),
+            Action::Write { operation, transaction } => cache::write(self, operation, transaction),
+            Action::SetTabValue { key, value } => self.database.set_tab_value(&key, &value),
+            Action::CloseDatabase => self.database.close(),
+            Action::RequestPersistence => cache::request_persistence(),
+            Action::Release(id) => self.requests.borrow_mut().retain(|(kept, _)| *kept != id),
         }
     }
 
@@ -126,31 +109,32 @@ impl Driver {
         self.timer.set(delay.map(|delay| set_timeout(self.on_timer.as_ref(), delay as f64)).zip(due));
     }
 
-    pub fn register(&self, token: Token, closer: Closer) {
-        self.open.borrow_mut().push((token, closer));
+    pub fn keep_request(&self, id: &str, stored: Promise) {
+        self.requests.borrow_mut().push((id.into(), stored));
     }
 
-    pub fn is_open(&self, token: Token) -> bool {
-        self.open.borrow().iter().any(|(open, _)| *open == token)
+    pub fn kept_request(&self, id: &str) -> Option<Promise> {
+        self.requests.borrow().iter().rfind(|(kept, _)| **kept == *id).map(|(_, stored)| stored.clone())
     }
 
-    pub fn unregister(&self, token: Token) -> Option<Closer> {
+    pub fn register(&self, operation: OperationId, closer: Closer) {
+        self.open.borrow_mut().push((operation, closer));
+    }
+
+    pub fn is_open(&self, operation: OperationId) -> bool {
+        self.open.borrow().iter().any(|(open, _)| *open == operation)
+    }
+
+    pub fn unregister(&self, operation: OperationId) -> Option<Closer> {
         let mut open = self.open.borrow_mut();
-        let place = open.iter().position(|(open, _)| *open == token)?;
+        let place = open.iter().position(|(open, _)| *open == operation)?;
         Some(open.swap_remove(place).1)
     }
 
-    /// Leaves the cancels that are under way to end by themselves: a job that shows as cancelled must not run on.
-    pub fn let_cancels_finish(&self) {
-        for token in self.engine.borrow().cancels_under_way() {
-            self.unregister(token);
-        }
-    }
-
     /// Aborting calls listeners of the user's own `fetch`, so it waits for a clean stack.
-    pub fn close(&self, token: Token) {
-        if let Some(closer) = self.unregister(token) {
-            spawn(Box::pin(async move { closer() }));
+    pub fn close(&self, operation: OperationId) {
+        if let Some(closer) = self.unregister(operation) {
+            spawn(async move { closer() });
         }
     }
 }

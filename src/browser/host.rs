@@ -1,54 +1,80 @@
-//! What `js/loaded/host.ts` provides. None of the methods that take news calls the user's code or this module, so views of
-//! wasm memory stay valid while they run.
+//! What TypeScript provides. No method that takes news calls the user's code or this module, so views of wasm memory
+//! stay valid while it runs.
 
-use js_sys::{Array, Promise};
+use js_sys::{Promise, Uint8Array};
+use serde::Serialize;
 use wasm_bindgen::prelude::*;
+use web_sys::{AbortSignal, EventSource};
+
+#[wasm_bindgen(typescript_custom_section)]
+const HOST: &str = r#"
+import type * as boundary from '../js/bridge/boundary'
+
+/** A start request as it is stored and sent. After a reload it has only what the cache had. */
+export interface StoredRequest<Request = unknown> {
+  summary?: unknown
+  request?: Request
+  /** The files that are too large to go inline. */
+  files?: Blob[]
+}
+
+export interface Host {
+  baseUrl: string
+  withCredentials: boolean
+  /** Names the database, and the tab's own values. */
+  storageName: string
+  /** The server's host, whose connections the tabs share out. There is none outside a browser. */
+  serverHost: string | undefined
+  /** Rejects with a `SendFailure`. */
+  send(request: boundary.HttpRequest, signal: AbortSignal, stored?: Promise<StoredRequest>): Promise<Response>
+  /** Calls `take` with the bytes of the source's events, many at a time. */
+  batchEvents(source: EventSource, take: (bytes: Uint8Array) => void): void
+  handleEvent(event: boundary.Event): void
+  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean): void
+}
+"#;
 
 #[wasm_bindgen]
 extern "C" {
-    #[wasm_bindgen(typescript_type = "object")]
+    #[wasm_bindgen(typescript_type = "Host")]
     pub type Host;
 
     #[wasm_bindgen(method, getter, js_name = baseUrl)]
     pub fn base_url(this: &Host) -> String;
-    #[wasm_bindgen(method, getter)]
-    pub fn database(this: &Host) -> String;
-    #[wasm_bindgen(method, getter, js_name = eventSource)]
-    pub fn event_source(this: &Host) -> bool;
     #[wasm_bindgen(method, getter, js_name = withCredentials)]
     pub fn with_credentials(this: &Host) -> bool;
-    #[wasm_bindgen(method, getter, js_name = maxEventBytes)]
-    pub fn max_event_bytes(this: &Host) -> f64;
-    #[wasm_bindgen(method, getter, js_name = maxBytes)]
-    pub fn max_bytes(this: &Host) -> f64;
-    #[wasm_bindgen(method, getter, js_name = maxAgeMs)]
-    pub fn max_age_ms(this: &Host) -> f64;
+    #[wasm_bindgen(method, getter, js_name = storageName)]
+    pub fn storage_name(this: &Host) -> String;
+    #[wasm_bindgen(method, getter, js_name = serverHost)]
+    pub fn server_host(this: &Host) -> Option<String>;
 
-    /// `fetch`, with the user's options and fresh headers.
     #[wasm_bindgen(method)]
-    pub fn send(this: &Host, path: &str, init: &JsValue) -> Promise;
-    /// The body of a refusal, if `error` is the caller's mistake and not the network's.
-    #[wasm_bindgen(method)]
-    pub fn refusal(this: &Host, error: &JsValue) -> Option<String>;
-    /// Calls `take` with the bytes of `source`'s events, many at a time.
+    pub fn send(this: &Host, request: JsValue, signal: &AbortSignal, stored: Option<Promise>) -> Promise;
     #[wasm_bindgen(method, js_name = batchEvents)]
-    pub fn batch_events(this: &Host, source: &web_sys::EventSource, take: &JsValue);
-    #[wasm_bindgen(method, js_name = startBody)]
-    pub fn start_body(this: &Host, order: &JsValue, attempt: f64, part_bytes: f64) -> Promise;
-    #[wasm_bindgen(method, js_name = partBody)]
-    pub fn part_body(this: &Host, order: &JsValue, file: usize, start: f64, end: f64) -> Promise;
-    /// Adds the signature to `headers`, and resolves with `body`.
-    #[wasm_bindgen(method)]
-    pub fn sign(this: &Host, channel: &str, agent: &str, body: &str, headers: &JsValue) -> Promise;
+    pub fn batch_events(this: &Host, source: &EventSource, take: &JsValue);
+    #[wasm_bindgen(method, js_name = handleEvent)]
+    pub fn handle_event(this: &Host, event: JsValue);
+    #[wasm_bindgen(method, js_name = handleContent)]
+    pub fn handle_content(this: &Host, id: &str, records: &[u8], is_restored: bool);
+    #[wasm_bindgen(method, js_name = handleContent)]
+    pub fn handle_segment(this: &Host, id: &str, records: &Uint8Array, is_restored: bool);
 
-    #[wasm_bindgen(method)]
-    pub fn update(this: &Host, id: &str, reset: bool, records: &[u8], patch: &str);
-    #[wasm_bindgen(method)]
-    pub fn restore(this: &Host, id: &str, segments: &Array);
-    #[wasm_bindgen(method)]
-    pub fn settle(this: &Host, ticket: u32, outcome: &str);
-    #[wasm_bindgen(method, js_name = cacheChanged)]
-    pub fn cache_changed(this: &Host, status: &str);
-    #[wasm_bindgen(method, js_name = userChanged)]
-    pub fn user_changed(this: &Host);
+    #[wasm_bindgen(extends = js_sys::Object)]
+    pub type StoredRequest;
+
+    #[wasm_bindgen(method, getter)]
+    pub fn summary(this: &StoredRequest) -> JsValue;
+    #[wasm_bindgen(method, getter)]
+    pub fn request(this: &StoredRequest) -> JsValue;
+    #[wasm_bindgen(method, setter)]
+    pub fn set_request(this: &StoredRequest, request: &JsValue);
+    #[wasm_bindgen(method, getter)]
+    pub fn files(this: &StoredRequest) -> JsValue;
+    #[wasm_bindgen(method, setter)]
+    pub fn set_files(this: &StoredRequest, files: &JsValue);
+}
+
+/// One of our own types as a plain object. Only a count past 2⁵³ can fail, which takes a damaged cache.
+pub fn to_js(value: &impl Serialize) -> JsValue {
+    value.serialize(&serde_wasm_bindgen::Serializer::new().serialize_missing_as_null(true)).unwrap_or_default()
 }

@@ -1,15 +1,15 @@
-//! The engine in a JavaScript runtime: its transports, its cache, its timers and the surface that `js/` calls.
+//! The engine in a JavaScript runtime: its transports, its cache, its timers, and the class that `js/bridge` calls.
 
 mod body;
 mod cache;
+mod core;
 mod driver;
 mod event_source;
 mod fetch;
-mod global;
+mod globals;
 mod host;
 mod locks;
 mod page;
-mod surface;
 
 // A third of the size of the default allocator.
 #[global_allocator]

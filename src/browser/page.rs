@@ -4,80 +4,69 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use wasm_bindgen::prelude::*;
-use web_sys::{Event, EventTarget};
+use web_sys::{Event, EventTarget, PageTransitionEvent, VisibilityState};
 
 use super::driver::Driver;
-use super::global::{get, lookup};
+use super::globals::{global, service_workers};
 use crate::engine::Conditions;
 
-const EVENTS: [&str; 7] = ["online", "offline", "visibilitychange", "pagehide", "pageshow", "freeze", "resume"];
+/// In the capturing phase the window hears the document's events too.
+const WINDOW_EVENTS: [&str; 7] = ["online", "offline", "visibilitychange", "pagehide", "pageshow", "freeze", "resume"];
 
+/// Dropping it removes the listeners.
 pub struct Page {
-    state: Rc<State>,
     listener: Closure<dyn Fn(Event)>,
-}
-
-struct State {
-    driver: Rc<Driver>,
-    is_asleep: Cell<bool>,
-    is_disconnected: Cell<bool>,
-}
-
-impl State {
-    fn report(&self, event: &str) {
-        let conditions = Conditions {
-            offline: lookup(&["navigator", "onLine"]).as_bool() == Some(false),
-            hidden: event == "pagehide" || lookup(&["document", "visibilityState"]) == "hidden",
-            paused: self.is_asleep.get() || self.is_disconnected.get(),
-        };
-        self.driver.run(|engine| {
-            // A change of network can bring `online` with no `offline` before it.
-            if event == "online" {
-                engine.handle_conditions(Conditions { offline: true, ..conditions });
-            }
-            engine.handle_conditions(conditions);
-        });
-    }
 }
 
 impl Page {
     pub fn watch(driver: Rc<Driver>) -> Self {
-        let state = Rc::new(State { driver, is_asleep: Cell::new(false), is_disconnected: Cell::new(false) });
-        state.report("");
-        let shared = state.clone();
+        report(&driver, "", false);
+        let is_frozen = Cell::new(false);
         let listener = Closure::new(move |event: Event| {
             let name = event.type_();
             match &*name {
-                "freeze" | "resume" | "pageshow" => shared.is_asleep.set(name == "freeze"),
+                "freeze" | "resume" | "pageshow" => is_frozen.set(name == "freeze"),
                 // A page that is going for good keeps its requests, so that a last cancel still gets out.
-                "pagehide" => shared.is_asleep.set(get(&event, "persisted").is_truthy()),
+                "pagehide" => is_frozen.set(event.unchecked_ref::<PageTransitionEvent>().persisted()),
                 _ => {}
             }
-            shared.report(&name);
+            report(&driver, &name, is_frozen.get());
         });
         for (target, name) in targets() {
-            // In the capturing phase the window hears the document's events too.
             let _ = target.add_event_listener_with_callback_and_bool(name, listener.as_ref().unchecked_ref(), true);
         }
-        Self { state, listener }
-    }
-
-    pub fn set_disconnected(&self, is_disconnected: bool) {
-        self.state.is_disconnected.set(is_disconnected);
-        self.state.report("");
+        Self { listener }
     }
 }
 
 impl Drop for Page {
     fn drop(&mut self) {
+        let listener = self.listener.as_ref().unchecked_ref();
         for (target, name) in targets() {
-            let _ =
-                target.remove_event_listener_with_callback_and_bool(name, self.listener.as_ref().unchecked_ref(), true);
+            let _ = target.remove_event_listener_with_callback_and_bool(name, listener, true);
         }
     }
 }
 
-/// Node has no such target, and there adding a listener fails without harm.
+fn report(driver: &Rc<Driver>, event: &str, frozen: bool) {
+    let visibility = global().document().map(|document| document.visibility_state());
+    let conditions = Conditions {
+        offline: global().navigator().and_then(|navigator| navigator.on_line()) == Some(false),
+        hidden: event == "pagehide" || visibility == Some(VisibilityState::Hidden),
+        frozen,
+        has_service_worker: service_workers().is_some_and(|workers| workers.controller().is_some()),
+    };
+    driver.run(|engine| {
+        // A change of network can bring `online` with no `offline` before it.
+        if event == "online" {
+            engine.handle_conditions(Conditions { offline: true, ..conditions });
+        }
+        engine.handle_conditions(conditions);
+    });
+}
+
+/// Node's global is no such target, and there adding a listener fails without harm.
 fn targets() -> impl Iterator<Item = (EventTarget, &'static str)> {
-    EVENTS.iter().map(|&name| (lookup(&[]).unchecked_into(), name))
+    let window = WINDOW_EVENTS.iter().map(|&name| (global().into(), name));
+    window.chain(service_workers().map(|workers| (workers.into(), "controllerchange")))
 }

@@ -1,174 +1,252 @@
-//! What the application can ask of the engine. Ids are valid: `protocol::is_valid_id` has passed them.
+//! What the app can ask of the engine.
 
-use super::agent::Agent;
-use super::cache::{Change, keys};
-use super::errands::Errand;
-use super::fold::{Fold, Kind};
-use super::io::{Body, Ticket};
-use super::json::Object;
-use super::server::endpoint;
-use super::stream::{Audience, Link, Stream};
-use super::{Engine, Fault, Order, find};
+use serde::Serialize;
+
+use super::Engine;
+use super::action::{Action, Change};
+use super::cache::{Subject, keys};
+use super::channel::Agent;
+use super::error::ClientError;
+use super::json::{RawJson, to_json};
+use super::request_queue::QueuedRequest;
+use super::stream::{Fold, Interest, Link, Stream, find};
+use crate::boundary::{AgentAddress, Call, Command, Event, PreparedStart, PromiseId, StreamKind};
 use crate::protocol::VERSION;
 use crate::protocol::code::ErrorCode;
 
-/// Whether a stream is kept in the cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Storage {
-    Memory,
-    Cached,
-    /// Cached, and about to be started, so there is nothing to load.
-    CachedAndNew,
+#[derive(Serialize)]
+struct Envelope<'a> {
+    paperclip_id: &'a str,
+    timestamp: u64,
+    version: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<RawJson>,
+    payload: Option<RawJson>,
 }
 
 impl Engine {
-    /// Sends what the cache's outbox holds.
-    pub fn activate_cache(&mut self) {
-        if self.may_cache {
-            self.cx.cache.activate(&mut self.cx.io);
+    pub fn handle_command(&mut self, command: Command) {
+        let now = self.cx.io.now;
+        match command {
+            Command::ActivateCache => self.cx.cache.activate(),
+            Command::Open { id, kind, is_cached } => self.open(&id, kind, is_cached),
+            Command::Watch(id) => self.change_shown(&id, |stream| stream.watch(now)),
+            Command::Unwatch(id) => self.change_shown(&id, |stream| stream.interest = Interest::Held),
+            Command::Forget(id) => self.change_shown(&id, |stream| stream.interest = Interest::None),
+            Command::Cancel(id) => self.change_shown(&id, Stream::cancel),
+            Command::Retry(id) => {
+                self.cx.check_user_if_refused();
+                self.change_shown(&id, Stream::retry);
+            }
+            Command::SetKey { key, id } => self.set_key(key, id),
+            Command::RestoreKey(key) => self.calls.restore_key(key, &mut self.cx),
+            Command::Listen { agent, types } => {
+                if let Some(agent) = find_agent(&mut self.streams, &agent) {
+                    agent.listens = types;
+                }
+            }
+            Command::Finish { agent, work, error } => {
+                if let Some(agent) = find_agent(&mut self.streams, &agent) {
+                    agent.finish(work, error.as_deref());
+                }
+            }
+            Command::SetDisconnected(is_disconnected) => self.set_conditions(self.cx.io.page, is_disconnected),
+            Command::CacheChanged(id) => self.note_change_elsewhere(id),
+            Command::Removed(id) => self.note_removal_elsewhere(&id),
+            Command::UserSeen(user) => self.note_user_elsewhere(&user),
+            Command::Clear => self.clear(),
         }
     }
 
-    /// JavaScript has an empty copy of this stream from now on, until `forget`. Nothing is read until `watch`.
-    pub fn open(&mut self, id: &str, kind: Kind, storage: Storage) {
-        if self.find(id).is_none() {
-            self.streams.push(Stream::new(id, kind, Audience::Holding, self.cx.io.now));
-        }
-        let Some(stream) = find(&mut self.streams, id) else { return };
-        stream.show_afresh();
-        match storage {
-            Storage::Cached if self.may_cache => stream.load(&mut self.cx),
-            Storage::CachedAndNew if self.may_cache => stream.caching.turn_on(),
-            _ => stream.caching = Default::default(),
+    pub fn handle_call(&mut self, promise: PromiseId, call: Call) {
+        let Self { cx, streams, calls, .. } = self;
+        match call {
+            Call::ListClips(limit) => calls.list(promise, limit, &mut self.index, cx),
+            Call::Pin(id) => calls.pin(promise, own_id(streams, &id), true, cx),
+            Call::Unpin(id) => calls.pin(promise, own_id(streams, &id), false, cx),
+            Call::Remove(_) if cx.identity.is_stranger() => cx.io.reject(promise, &ClientError::wrong_user()),
+            Call::Remove(id) => self.remove(promise, &id),
+            Call::Delete(id) => {
+                let clip = find(streams, &id).and_then(|stream| stream.clip());
+                let unsent_attempt = clip.filter(|clip| clip.job.is_pending()).map(|clip| clip.job.attempt());
+                self.requests.push(promise, QueuedRequest::Delete { id, unsent_attempt }, cx);
+            }
+            Call::Publish { id, payload, trace } => self.publish(promise, &id, &payload, trace.as_deref()),
+            Call::Bind { agent, signs } => self.bind(promise, agent, signs),
+            Call::Say { agent, target, kind, payload } => match find_agent(streams, &agent) {
+                Some(agent) => agent.say(
+                    promise,
+                    target.as_deref(),
+                    &kind,
+                    RawJson::parse(&payload).unwrap_or_default(),
+                    &mut cx.io,
+                ),
+                None => {
+                    let error = find(streams, &agent.channel).and_then(|stream| stream.error.clone());
+                    cx.io.reject(promise, &error.unwrap_or_else(Agent::left_error));
+                }
+            },
+            Call::Unbind(agent) => match find_agent(streams, &agent) {
+                Some(agent) => agent.leave(promise, &mut cx.io),
+                None => cx.io.settle(promise, None),
+            },
         }
     }
 
-    pub fn watch(&mut self, id: &str, is_watched: bool) {
+    /// Opens and watches the clip, as the commands do, and starts its job.
+    pub fn start(&mut self, start: PreparedStart) {
+        let cx = &mut self.cx;
+        cx.check_user_if_refused();
+        if start.is_cached {
+            cx.cache.note_start(&mut cx.io);
+            self.index.reload_if_failed(cx);
+        }
+        // A new job suggests a new login, so what the server refused to show is asked for again.
+        for stream in self.streams.iter_mut().filter(|stream| stream.clip().is_none()) {
+            if stream.error.as_ref().is_some_and(|error| error.code == ErrorCode::Unauthorized) {
+                stream.wake(cx.io.now);
+            }
+        }
+        let place = self.show(&start.id, StreamKind::Clip);
+        self.streams[place].start(start, &mut self.cx);
+    }
+
+    fn open(&mut self, id: &str, kind: StreamKind, is_cached: bool) {
+        let place = self.show(id, kind);
+        let (stream, cx) = (&mut self.streams[place], &mut self.cx);
+        if cx.identity.is_stranger() {
+            cx.check_user();
+            if !stream.is_pending() {
+                stream.halt(&ClientError::wrong_user(), &mut cx.io);
+            }
+        } else if is_cached && cx.may_use_cache() {
+            stream.load(cx);
+        } else {
+            stream.leave_cache();
+        }
+    }
+
+    /// Makes the stream `id` one that TypeScript has an empty copy of, and returns its place.
+    fn show(&mut self, id: &str, kind: StreamKind) -> usize {
+        // What was read in the background is written first, so that the page's own reader goes on from there.
+        let is_leaving = std::mem::replace(&mut self.cx.is_leaving, true);
+        for stream in self.streams.iter_mut().filter(|stream| *stream.id == *id && !stream.is_shown()) {
+            stream.flush(&mut self.cx);
+            if stream.caching.is_background() {
+                stream.caching.stop_writing();
+            }
+        }
+        self.cx.is_leaving = is_leaving;
+        let is_meant = |stream: &Stream| *stream.id == *id && !stream.caching.is_background();
+        let place = self.streams.iter().position(is_meant).unwrap_or(self.streams.len());
+        if place == self.streams.len() {
+            self.streams.push(Stream::new(id, kind, Interest::Held, self.cx.io.now));
+        }
+        self.streams[place].show_afresh();
+        place
+    }
+
+    fn change_shown(&mut self, id: &str, change: impl FnOnce(&mut Stream)) {
         if let Some(stream) = find(&mut self.streams, id).filter(|stream| stream.is_shown()) {
-            stream.watch(is_watched, self.cx.io.now);
+            change(stream);
+            self.background.rescan();
+            self.needs_eviction = true;
         }
     }
 
-    pub fn forget(&mut self, id: &str) {
-        if let Some(stream) = self.find(id) {
-            stream.audience = Audience::Nobody;
+    fn set_key(&mut self, key: String, id: Option<String>) {
+        for clip in self.streams.iter_mut().filter_map(Stream::clip_mut) {
+            clip.persistence.new_keys.retain(|pending| *pending != key);
+        }
+        let stream = id.as_deref().and_then(|id| find(&mut self.streams, id));
+        if let Some(clip) = stream.filter(|stream| stream.caching.is_on()).and_then(Stream::clip_mut) {
+            // A start that turns out to be another user's must leave no trace, so its key is stored with it.
+            clip.persistence.new_keys.push(key);
+        } else if self.cx.may_use_cache() {
+            self.cx.cache.write(vec![Change::Erase(keys::of_key(&key))].into(), None, &mut self.cx.io);
+            self.cx.io.act(Action::SetTabValue { key, value: String::new() });
         }
     }
 
-    /// Holds back the reading of an opened clip whose start request is still being put together.
-    pub fn expect_start(&mut self, id: &str) {
-        if let Some(stream) = self.find(id) {
-            stream.job.expect();
+    fn note_change_elsewhere(&mut self, id: Option<String>) {
+        if !self.cx.cache.is_open() || !self.cx.may_use_cache() {
+            return;
         }
-    }
-
-    pub fn start(&mut self, id: &str, order: Order) {
-        if let Some(stream) = find(&mut self.streams, id) {
-            stream.job.begin(order, &self.cx.io);
+        match id {
+            Some(id) => {
+                let id = id.into();
+                self.background.note_change_elsewhere(&id, self.cx.io.now);
+                self.cx.cache.changed.push(id);
+            }
+            None => self.index.reload(&mut self.cx),
         }
-    }
-
-    pub fn cancel(&mut self, id: &str) {
-        if let Some(Stream { fold: Fold::Clip(clip), job, needs_checking, .. }) = find(&mut self.streams, id) {
-            job.cancel(clip, &mut self.cx.io);
-            *needs_checking = false;
-        }
-    }
-
-    pub fn retry(&mut self, id: &str) {
-        if let Some(Stream { fold: Fold::Clip(clip), job, link, .. }) = self.find(id)
-            && job.can_retry(clip)
-        {
-            job.retry(clip);
-            *link = Link::Connecting;
-        }
-    }
-
-    pub fn pin(&mut self, ticket: Ticket, id: &str, is_pinned: bool) {
-        let key = keys::entry(id, keys::PIN);
-        let change = if is_pinned { Change::Text(key, String::new()) } else { Change::Erase(key) };
-        self.write_for(ticket, vec![change]);
     }
 
     /// Forgets a clip here. A cancel that has yet to go out still does.
-    pub fn remove(&mut self, ticket: Ticket, id: &str, is_cached: bool) {
-        for stream in self.streams.iter_mut().filter(|stream| *stream.id == *id) {
-            (stream.audience, stream.caching) = (Audience::Nobody, Default::default());
-            stream.job.withdraw(&mut self.cx.io);
+    pub(super) fn remove(&mut self, promise: PromiseId, id: &str) {
+        let id = own_id(&self.streams, id).to_owned();
+        let is_new = find(&mut self.streams, &id).is_some_and(|stream| stream.caching.is_new);
+        self.let_go(&id);
+        self.calls.remove(promise, &id, is_new, &mut self.cx);
+    }
+
+    fn note_removal_elsewhere(&mut self, id: &str) {
+        // This tab may have written the clip again since the other erased it.
+        if self.streams.iter().any(|stream| *stream.id == *id && stream.caching.is_on()) && self.cx.may_use_cache() {
+            let subject = Subject::listed(&id.into());
+            self.cx.cache.write(keys::erase(id).into(), subject, &mut self.cx.io);
         }
-        if is_cached { self.write_for(ticket, keys::erase(id)) } else { self.cx.io.settle(ticket, None) }
+        self.let_go(id);
     }
 
-    fn write_for(&mut self, ticket: Ticket, changes: Vec<Change>) {
-        if self.may_cache {
-            self.cx.cache.write_for(ticket, changes, &mut self.cx.io);
-        } else {
-            self.cx.io.settle(ticket, None);
-        }
+    fn let_go(&mut self, id: &str) {
+        self.background.forget(id);
+        self.cx.io.emit(Event::Dropped { id: id.into(), is_removed: true });
+        self.cx.io.act(Action::Release(id.into()));
+        self.streams.retain_mut(|stream| {
+            if *stream.id != *id {
+                return true;
+            }
+            stream.interest = Interest::None;
+            stream.leave_cache();
+            stream.halt(&Agent::left_error(), &mut self.cx.io);
+            stream.clip().is_some_and(|clip| clip.job.is_cancelled() && clip.job.is_pending())
+        });
     }
 
-    /// Erases a clip on the server.
-    pub fn delete(&mut self, ticket: Ticket, id: &str) {
-        self.errands.queue.push_back(Errand { ticket, method: "DELETE", path: endpoint(&[id]), body: Body::None });
-    }
-
-    /// `payload` and `trace` are JSON texts.
-    pub fn publish(&mut self, ticket: Ticket, id: &str, payload: &str, trace: Option<&str>) {
+    fn publish(&mut self, promise: PromiseId, id: &str, payload: &str, trace: Option<&str>) {
         // Two calls in one ms would make the same envelope, which the server stores once.
-        self.last_published_at = self.cx.io.to_wall_clock(self.cx.io.now).max(self.last_published_at + 1);
-        let mut envelope = Object::default();
-        envelope.text("paperclip_id", id).count("timestamp", self.last_published_at).text("version", VERSION);
-        let body = Body::Json(envelope.optional("trace", trace).raw("payload", payload).finish());
-        self.errands.queue.push_back(Errand { ticket, method: "POST", path: "/api/agent/publish".into(), body });
+        self.last_published_at = self.cx.io.wall_clock().max(self.last_published_at + 1);
+        let envelope = to_json(&Envelope {
+            paperclip_id: id,
+            timestamp: self.last_published_at,
+            version: VERSION,
+            trace: trace.and_then(RawJson::parse),
+            payload: RawJson::parse(payload),
+        });
+        self.requests.push(promise, QueuedRequest::Publish { envelope }, &mut self.cx);
     }
 
     /// Binds an agent to an opened channel.
-    pub fn bind(&mut self, ticket: Ticket, channel: &str, agent: &str, signs: bool) {
-        let Some(stream) = find(&mut self.streams, channel) else { return };
+    fn bind(&mut self, promise: PromiseId, address: AgentAddress, signs: bool) {
+        let Some(stream) = find(&mut self.streams, &address.channel) else {
+            return self.cx.io.reject(promise, &Agent::left_error());
+        };
         stream.wake(self.cx.io.now);
         if let Fold::Channel(channel) = &mut stream.fold {
-            channel.agents.push(Agent::new(agent, signs, ticket));
+            channel.agents.push(Agent::new(address, signs, promise));
             // The server learns of an agent from the request for its stream.
-            (stream.seat, stream.link) = (None, Link::Connecting);
+            (stream.subscription, stream.link) = (None, Link::Connecting);
         }
     }
+}
 
-    fn agent(&mut self, channel: &str, agent: &str) -> Option<&mut Agent> {
-        let Fold::Channel(channel) = &mut self.find(channel)?.fold else { return None };
-        channel.agents.iter_mut().rfind(|bound| *bound.id == *agent)
-    }
+/// The id under which the clip is kept here, which a bare server's own id for it is not.
+fn own_id<'a>(streams: &'a [Stream], id: &'a str) -> &'a str {
+    streams.iter().find(|stream| **stream.remote_id() == *id).map_or(id, |stream| &stream.id)
+}
 
-    /// Says whether the agent has a handler for a type of message.
-    pub fn listen(&mut self, channel: &str, agent: &str, kind: &str, is_listening: bool) {
-        if let Some(agent) = self.agent(channel, agent) {
-            agent.listens.retain(|listened| listened != kind);
-            agent.listens.extend(is_listening.then(|| kind.into()));
-        }
-    }
-
-    /// `payload` is a JSON text. With no `target` the message goes to everyone.
-    pub fn say(&mut self, ticket: Ticket, channel: &str, agent: &str, target: Option<&str>, kind: &str, payload: &str) {
-        match self.agent(channel, agent) {
-            Some(agent) => agent.say(ticket, target, kind, payload),
-            None => {
-                let left = || Fault::new(ErrorCode::Cancelled, "The agent has left the channel.");
-                let fault = self.find(channel).and_then(|stream| stream.job.fault.clone()).unwrap_or_else(left);
-                self.cx.io.settle(ticket, Some(&fault.json));
-            }
-        }
-    }
-
-    /// The handlers that a `deliver` operation called have ended.
-    pub fn finish(&mut self, channel: &str, agent: &str, work: u64, error: Option<&str>) {
-        if let Some(agent) = self.agent(channel, agent) {
-            agent.finish(work, error);
-        }
-    }
-
-    pub fn unbind(&mut self, ticket: Ticket, channel: &str, agent: &str) {
-        match self.agent(channel, agent) {
-            Some(agent) => agent.leave(ticket),
-            None => self.cx.io.settle(ticket, None),
-        }
-    }
+fn find_agent<'a>(streams: &'a mut [Stream], address: &AgentAddress) -> Option<&'a mut Agent> {
+    let Fold::Channel(channel) = &mut find(streams, &address.channel)?.fold else { return None };
+    channel.agents.iter_mut().rfind(|agent| agent.address == *address)
 }

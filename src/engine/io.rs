@@ -1,95 +1,18 @@
-//! What the engine asks of the world, what it is told back, and its one clock.
+//! The engine's one clock, its queue of actions, and the requests and locks that are under way.
 
-use std::rc::Rc;
+use super::action::{Action, HttpReply, Response, ResponseBody};
+use super::error::ClientError;
+use super::operation::{Operation, OperationId, ReplySender};
+use crate::boundary::{Event, HttpRequest, Outcome, PromiseId};
 
-use super::cache::{CacheStatus, Change, Stored, Written};
-
-/// Names a request, a lock or a cache operation until it ends.
-pub type Token = u32;
-
-/// The caller's number for a promise that an `Action::Settle` ends.
-pub type Ticket = u32;
-
-#[derive(Debug, PartialEq)]
-pub enum Action {
-    /// Answered by `Reply::Response`. A stream then goes on with `handle_bytes` and ends with `Reply::Closed`.
-    Send { token: Token, method: &'static str, path: String, body: Body, accept: Accept },
-    /// Takes a free one of the origin's first `among` connection slots, highest first. Answered by `Reply::Slot`.
-    Lock { token: Token, among: u8 },
-    /// Closes a request or frees a slot.
-    Abort { token: Token },
-    /// Reads the text entries under `prefix`, and the segments under `segments`. Answered by `Reply::Stored`.
-    Read { token: Token, prefix: String, segments: Option<String> },
-    /// One transaction, made only if the key in `expect` holds that text. Answered by `Reply::Written`.
-    Write { token: Token, expect: Option<(String, Option<String>)>, changes: Vec<Change> },
-    /// Shows the segments of the `Reply::Stored` just handled: they are whole.
-    Restore { id: Rc<str> },
-    /// With `reset`, what was shown of this stream goes first. `patch` is the changed fields as JSON, or empty.
-    Update { id: Rc<str>, reset: bool, records: Vec<u8>, patch: String },
-    /// `outcome` is `{}`, `{"error": …}` or `{"tripped": true}`.
-    Settle { ticket: Ticket, outcome: String },
-    /// The clip's start request need not be held in memory any more.
-    Release { id: Rc<str> },
-    /// The cache's status, or its list of clips, has changed.
-    CacheChanged { status: CacheStatus },
-    /// The server knows the caller as someone else now. The engine has forgotten every stream.
-    UserChanged,
-}
-
-/// Requests and files stay outside the engine, so that wasm memory never has to hold them.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Body {
-    None,
-    Json(String),
-    /// JSON that the agent's key signs.
-    Signed {
-        json: String,
-        channel: Rc<str>,
-        agent: Rc<str>,
-    },
-    /// The clip's start request. Large files go by reference if `part_bytes` is above 0, and inline otherwise.
-    Start {
-        id: Rc<str>,
-        attempt: u64,
-        part_bytes: u64,
-    },
-    /// A range of the clip's large file number `file`.
-    Part {
-        id: Rc<str>,
-        file: usize,
-        start: u64,
-        end: u64,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Accept {
-    Json,
-    Stream,
-    /// A stream through the browser's own `EventSource`.
-    EventSource,
-}
-
-#[derive(Debug)]
-pub enum Reply {
-    Response(Response),
-    Closed,
-    Slot(Option<u8>),
-    /// `None` if the cache could not be read.
-    Stored(Option<Stored>),
-    Written(Written),
-}
-
-/// The status of a request that could not be put together. Its body says why, as a refusal's does.
-pub const UNSENDABLE: u16 = 499;
-
-#[derive(Clone, Debug, Default)]
-pub struct Response {
-    /// 0 if the request failed with no answer.
-    pub status: u16,
-    pub retry_after: Option<u64>,
-    /// The body, unless it is a stream.
-    pub text: Option<String>,
+/// What the page knows of its circumstances.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Conditions {
+    pub offline: bool,
+    pub hidden: bool,
+    /// Frozen, or in the back/forward cache.
+    pub frozen: bool,
+    pub has_service_worker: bool,
 }
 
 #[derive(Debug, Default)]
@@ -100,15 +23,16 @@ pub struct Io {
     clock_lag: u64,
     pub actions: Vec<Action>,
     pub deadline: Option<u64>,
-    /// The reply that the current step handles.
-    pub reply: Option<(Token, Rc<Reply>)>,
-    pub offline: bool,
-    pub hidden: bool,
-    /// No request may be under way.
-    pub paused: bool,
+    pub page: Conditions,
+    /// The app has told the client to stay off the network.
+    pub is_disconnected: bool,
     /// Counts the moments at which waiting out a backoff became pointless.
     pub wakes: u32,
-    last_token: Token,
+    /// Something has happened that a part which was already polled may be waiting for.
+    pub needs_another_poll: bool,
+    requests: Vec<ReplySender<HttpReply>>,
+    locks: Vec<ReplySender<Option<u8>>>,
+    last_operation: OperationId,
     random: u64,
 }
 
@@ -126,6 +50,10 @@ impl Io {
         time.saturating_sub(self.clock_lag)
     }
 
+    pub fn wall_clock(&self) -> u64 {
+        self.to_wall_clock(self.now)
+    }
+
     /// Whether `time` has come. If not, the engine is woken then: asking is all that a timer takes.
     pub fn reached(&mut self, time: u64) -> bool {
         if time > self.now {
@@ -134,28 +62,104 @@ impl Io {
         time <= self.now
     }
 
-    pub fn token(&mut self) -> Token {
-        self.last_token += 1;
-        self.last_token
+    /// Whether no request may be under way.
+    pub fn is_paused(&self) -> bool {
+        self.page.frozen || self.is_disconnected
     }
 
-    pub fn reply_to(&self, token: Token) -> Option<Rc<Reply>> {
-        self.reply.as_ref().filter(|(answered, _)| *answered == token).map(|(_, reply)| reply.clone())
+    pub fn is_offline(&self) -> bool {
+        self.page.offline || self.is_paused()
+    }
+
+    /// Numbers a new operation. Its owner is polled again, so that it can set its timeout.
+    pub fn next_operation(&mut self) -> OperationId {
+        self.needs_another_poll = true;
+        self.last_operation += 1;
+        self.last_operation
+    }
+
+    pub fn send(&mut self, request: HttpRequest) -> Operation<HttpReply> {
+        self.abort_dropped();
+        let (operation, sender) = Operation::new(self.next_operation());
+        self.requests.push(sender);
+        self.act(Action::Send { operation: operation.id, request });
+        operation
+    }
+
+    pub fn lock(&mut self, among: u8) -> Operation<Option<u8>> {
+        self.abort_dropped();
+        let (operation, sender) = Operation::new(self.next_operation());
+        self.locks.push(sender);
+        self.act(Action::Lock { operation: operation.id, among });
+        operation
+    }
+
+    pub fn deliver_http(&mut self, operation: OperationId, reply: HttpReply) {
+        let Some(place) = self.requests.iter().position(|sender| sender.id == operation) else { return };
+        let goes_on = matches!(
+            reply,
+            HttpReply::Response(Response { body: ResponseBody::EventStream | ResponseBody::UntypedStream, .. })
+        );
+        self.requests[place].send(reply);
+        if !goes_on {
+            self.requests.remove(place);
+        }
+        self.needs_another_poll = true;
+    }
+
+    pub fn deliver_permit(&mut self, operation: OperationId, permit: Option<u8>) {
+        if let Some(sender) = self.locks.iter().find(|sender| sender.id == operation) {
+            sender.send(permit);
+        }
+        self.needs_another_poll = true;
+    }
+
+    /// Lets a request run to its end, although its owner is about to be dropped.
+    pub fn detach(&mut self, operation: OperationId) {
+        self.requests.retain(|sender| sender.id != operation);
+    }
+
+    /// Closes the requests and frees the locks that their owners have dropped.
+    pub fn abort_dropped(&mut self) {
+        let before = self.actions.len();
+        let requests = self.requests.extract_if(.., |sender| sender.is_dropped()).map(|sender| sender.id);
+        let locks = self.locks.extract_if(.., |sender| sender.is_dropped()).map(|sender| sender.id);
+        self.actions.extend(requests.chain(locks).map(Action::Abort));
+        self.needs_another_poll |= self.actions.len() > before;
     }
 
     pub fn act(&mut self, action: Action) {
         self.actions.push(action);
     }
 
-    /// Settles with `error`, a JSON text, or else with success.
-    pub fn settle(&mut self, ticket: Ticket, error: Option<&str>) {
-        let outcome = super::json::Object::default().optional("error", error).finish();
-        self.act(Action::Settle { ticket, outcome });
+    pub fn emit(&mut self, event: Event) {
+        self.act(Action::Emit(event));
+    }
+
+    pub fn resolve(&mut self, promise: PromiseId, outcome: Outcome) {
+        self.emit(Event::Settled { promise, outcome });
+    }
+
+    pub fn reject(&mut self, promise: PromiseId, error: &ClientError) {
+        self.resolve(promise, Outcome::Failed { error: error.to_text() });
+    }
+
+    /// Rejects with `error`, and resolves if there is none.
+    pub fn settle(&mut self, promise: PromiseId, error: Option<&ClientError>) {
+        match error {
+            Some(error) => self.reject(promise, error),
+            None => self.resolve(promise, Outcome::Done),
+        }
+    }
+
+    /// 31 bits from a linear congruential generator, with Knuth's multiplier.
+    pub fn random(&mut self) -> u64 {
+        self.random = self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        self.random >> 33
     }
 
     /// Somewhere in the upper half of `delay`, so that clients which dropped together do not return together.
     pub fn jitter(&mut self, delay: u64) -> u64 {
-        self.random = self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        delay - (self.random >> 33) % (delay / 2 + 1)
+        delay - self.random() % (delay / 2 + 1)
     }
 }

@@ -1,88 +1,70 @@
 //! The client with no I/O, clock or JavaScript. The caller sets the time, gives one input, calls `poll`, carries out
 //! the actions that it returns, and comes back by `deadline` at the latest.
 
-mod agent;
+pub mod action;
 pub mod cache;
+mod calls;
+mod channel;
+mod clip;
 mod commands;
-mod errands;
-mod exchange;
-mod fault;
-mod fold;
-pub mod io;
-mod job;
-pub mod json;
-mod reading;
+mod connection;
+mod context;
+mod dialect;
+mod error;
+mod identity;
+mod index;
+mod io;
+mod json;
+mod operation;
 pub mod records;
-mod sequencer;
+mod request;
+mod request_queue;
 mod server;
+mod session;
 mod stream;
-mod view;
+mod users;
 
-use std::rc::Rc;
-
-use self::cache::{Cache, CacheStatus, Limits};
-pub use self::commands::Storage;
-use self::errands::Errands;
-pub use self::fault::Fault;
-pub use self::fold::Kind;
-use self::io::{Action, Io, Reply, Token};
-pub use self::job::Order;
-use self::json::{Object, array};
-use self::reading::Reading;
-use self::server::Server;
-use self::stream::{Audience, Stream};
-use crate::protocol::code::ErrorCode;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Config {
-    pub event_source: bool,
-    pub max_event_bytes: usize,
-    pub cache: Limits,
-    /// For the jitter of backoffs.
-    pub seed: u64,
-}
-
-/// What the page knows of its circumstances.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Conditions {
-    pub offline: bool,
-    pub hidden: bool,
-    /// Frozen, in the back/forward cache, or told to stay off the network.
-    pub paused: bool,
-}
-
-/// What every part of the engine may use.
-#[derive(Debug)]
-struct Context {
-    config: Config,
-    io: Io,
-    server: Server,
-    cache: Cache,
-    /// How many of each are under way, across all streams.
-    connections: u32,
-    starts: u32,
-    parts: u32,
-    /// The page may not get another turn, so nothing waits to be written.
-    is_leaving: bool,
-}
+use self::action::{Action, HttpReply, Stored, Written};
+use self::calls::CacheCalls;
+use self::connection::Connections;
+use self::context::{Context, UnderWay};
+use self::identity::Check;
+use self::index::{BackgroundWork, Index, evict};
+pub use self::io::Conditions;
+pub use self::operation::OperationId;
+use self::request_queue::RequestQueue;
+use self::stream::Stream;
+use crate::boundary::{CacheDiagnostics, CacheStatus, Config, Diagnostics, Event};
 
 #[derive(Debug)]
 pub struct Engine {
     cx: Context,
     streams: Vec<Stream>,
-    reading: Reading,
-    errands: Errands,
+    connections: Connections,
+    requests: RequestQueue,
+    index: Index,
+    background: BackgroundWork,
+    calls: CacheCalls,
+    /// A row, or what is on screen, has changed since the cache's limits were last checked.
+    needs_eviction: bool,
+    shown_cache_status: CacheStatus,
     last_published_at: u64,
-    /// After a change of user nothing may be written under the old one's scope.
-    may_cache: bool,
 }
 
 impl Engine {
     pub fn new(config: Config) -> Self {
-        let (io, server, cache) = (Io::new(config.seed), Server::default(), Cache::default());
-        let cx = Context { config, io, server, cache, connections: 0, starts: 0, parts: 0, is_leaving: false };
-        let (reading, errands) = (Reading::default(), Errands::default());
-        Self { cx, streams: Vec::new(), reading, errands, last_published_at: 0, may_cache: true }
+        Self {
+            cx: Context::new(config),
+            streams: Vec::new(),
+            connections: Connections::default(),
+            requests: RequestQueue::default(),
+            index: Index::default(),
+            background: BackgroundWork::default(),
+            calls: CacheCalls::default(),
+            needs_eviction: false,
+            shown_cache_status: CacheStatus::Off,
+            last_published_at: 0,
+        }
     }
 
     /// In Unix ms.
@@ -95,152 +77,150 @@ impl Engine {
         self.cx.io.deadline.map(|time| time.saturating_sub(self.cx.io.now))
     }
 
-    pub fn handle_reply(&mut self, token: Token, reply: Reply) {
-        self.cx.io.reply = Some((token, Rc::new(reply)));
+    pub fn handle_http(&mut self, operation: OperationId, reply: HttpReply) {
+        self.cx.io.deliver_http(operation, reply);
     }
 
-    /// Returns whether the next read can wait a moment: nothing but a clip's content is passing.
-    pub fn handle_bytes(&mut self, token: Token, bytes: &[u8]) -> bool {
-        self.reading.take_bytes(token, bytes, &mut self.streams, &mut self.cx) && !self.cx.io.hidden
+    pub fn handle_bytes(&mut self, operation: OperationId, bytes: &[u8]) {
+        self.connections.take_bytes(operation, bytes, &mut self.streams, &mut self.cx);
     }
 
-    pub fn handle_conditions(&mut self, now: Conditions) {
+    pub fn handle_permit(&mut self, operation: OperationId, permit: Option<u8>) {
+        self.cx.io.deliver_permit(operation, permit);
+    }
+
+    /// `stored` is `None` if the cache could not be read.
+    pub fn handle_read(&mut self, operation: OperationId, stored: Option<Stored>) {
+        let cx = &mut self.cx;
+        let Some(reader) = cx.cache.finish_read(operation, stored.is_some()) else { return };
+        match &stored {
+            Some(stored) => cx.identity.note_record(stored.user.as_deref()),
+            None => cx.identity.note_failed_read(),
+        }
+        // Only a Paperclip server has users.
+        if cx.identity.owner().is_some() {
+            cx.server.dialect.note_paperclip();
+        }
+        reader.send(stored);
+        cx.io.needs_another_poll = true;
+    }
+
+    pub fn handle_written(&mut self, operation: OperationId, written: Written) {
+        self.cx.cache.finish_write(operation, written, &mut self.cx.io);
+        self.cx.io.needs_another_poll = true;
+    }
+
+    pub fn handle_conditions(&mut self, page: Conditions) {
+        self.set_conditions(page, self.cx.io.is_disconnected);
+    }
+
+    fn set_conditions(&mut self, page: Conditions, is_disconnected: bool) {
         let io = &mut self.cx.io;
-        let was = Conditions { offline: io.offline, hidden: io.hidden, paused: io.paused };
-        (io.offline, io.hidden, io.paused) = (now.offline, now.hidden, now.paused);
-        if was.offline != now.offline {
-            self.reading.reopen();
+        let (was, was_paused) = (io.page, io.is_paused());
+        (io.page, io.is_disconnected) = (page, is_disconnected);
+        self.cx.is_leaving = page.hidden || io.is_paused();
+        if was.offline != page.offline {
+            self.connections.reopen();
+            // Hours may pass offline, and anyone may be signed in after them.
+            self.cx.identity.check = Check::Due;
         }
-        if was.offline && !now.offline || was.hidden && !now.hidden || was.paused && !now.paused {
-            io.wakes += 1;
+        let is_back_in_sight = was.hidden && !page.hidden || was.frozen && !page.frozen;
+        if is_back_in_sight {
+            self.index.reload(&mut self.cx);
+        }
+        if is_back_in_sight || was.offline && !page.offline || was_paused && !self.cx.io.is_paused() {
+            self.cx.io.wakes += 1;
             self.streams.iter_mut().for_each(Stream::check_for_retry);
+            self.background.reset_backoff();
+            if self.cx.identity.is_stranger() {
+                self.cx.check_user();
+            }
         }
-        self.cx.is_leaving = now.hidden && !was.hidden || now.paused;
     }
 
-    /// Does whatever has become possible or due.
+    /// Does whatever has become possible or due. The parts are polled until none of them has anything new for another.
     pub fn poll(&mut self) -> Vec<Action> {
-        self.cx.io.deadline = None;
-        self.cx.server.poll(&mut self.cx.io);
-        if std::mem::take(&mut self.cx.server.user_has_changed) {
-            self.change_user();
+        loop {
+            self.cx.io.deadline = None;
+            self.poll_parts();
+            self.cx.io.abort_dropped();
+            if !std::mem::take(&mut self.cx.io.needs_another_poll) {
+                self.cx.is_leaving = false;
+                return std::mem::take(&mut self.cx.io.actions);
+            }
         }
-        self.reading.poll_outcomes(&mut self.streams, &mut self.cx);
-        self.poll_requests();
-        self.reading.poll_plan(&mut self.streams, &mut self.cx);
-        self.errands.poll(&mut self.cx.io);
-        self.poll_streams();
-        self.poll_cache();
-        self.cx.is_leaving = false;
-        // A reply can free what a part that was polled earlier waits for, and a request just sent needs its timer.
-        let has_acted = self.cx.io.actions.iter().any(|action| !matches!(action, Action::Update { .. }));
-        let mut actions = std::mem::take(&mut self.cx.io.actions);
-        if self.cx.io.reply.take().is_some() || has_acted {
-            actions.append(&mut self.poll());
-        }
-        actions
     }
 
-    fn change_user(&mut self) {
-        self.may_cache = false;
-        // After a logout, what is in memory is the new user's own. A cache in use would still be the old one's.
-        if !self.cx.server.user_follows_logout || self.cx.cache.status != CacheStatus::Off {
-            self.clear();
-            self.cx.io.act(Action::UserChanged);
-        }
+    fn poll_parts(&mut self) {
+        self.cx.poll_hello();
+        self.poll_identity();
+        self.connections.poll_outcomes(&mut self.streams, &mut self.cx);
+        self.poll_requests();
+        self.connections.poll_requests(&mut self.streams, &mut self.cx);
+        self.streams.iter_mut().for_each(|stream| stream.flush(&mut self.cx));
+        self.poll_cache();
     }
 
     fn poll_requests(&mut self) {
         let cx = &mut self.cx;
-        (cx.connections, cx.starts, cx.parts) = (self.reading.connections(), 0, 0);
-        for stream in &self.streams {
-            cx.starts += u32::from(stream.job.is_starting());
-            cx.parts += stream.job.parts_under_way();
+        cx.under_way = UnderWay { connections: self.connections.count(), ..UnderWay::default() };
+        for start in self.streams.iter().filter_map(|stream| stream.clip()?.job.start()) {
+            cx.under_way.starts += u32::from(start.request.is_under_way());
+            cx.under_way.parts += start.parts.iter().filter(|part| part.is_under_way()).count() as u32;
         }
         for stream in &mut self.streams {
-            if let Some(answer) = stream.poll_requests(cx) {
-                self.reading.adopt(answer, stream, cx);
+            if let Some(request) = stream.poll_requests(cx) {
+                self.connections.adopt(request, stream, cx);
             }
         }
-    }
-
-    fn poll_streams(&mut self) {
-        for place in 0..self.streams.len() {
-            self.streams[place].flush(&mut self.cx);
-            if let Some(reader) = self.streams[place].backfill(&mut self.cx) {
-                self.streams.push(reader);
-            }
-        }
-        // One connection cannot carry a stream twice, and the user's reader comes first.
-        for place in 0..self.streams.len() {
-            let reader = &self.streams[place];
-            let is_rival = |other: &Stream| other.id == reader.id && other.is_shown() && other.wants_reading();
-            if reader.audience == Audience::Cache && self.streams.iter().any(is_rival) {
-                (self.streams[place].audience, self.streams[place].seat) = (Audience::Nobody, None);
-            }
-        }
-        while let Some(place) = self.streams.iter().position(Stream::is_disposable) {
-            let stream = self.streams.remove(place);
-            if stream.job.has_request() {
-                self.cx.io.act(Action::Release { id: stream.id });
-            }
+        if let Some((promise, id)) = self.requests.poll(cx) {
+            self.remove(promise, &id);
         }
     }
 
     fn poll_cache(&mut self) {
-        let Self { cx, streams, .. } = self;
-        let is_in_use =
-            |id: &str| streams.iter().any(|stream| *stream.id == *id && stream.audience != Audience::Holding);
-        for id in cx.cache.poll(cx.config.cache, &is_in_use, &mut cx.io) {
-            if self.find(&id).is_none() {
-                let mut stream = Stream::new(&id, Kind::Clip, Audience::Nobody, self.cx.io.now);
-                stream.load(&mut self.cx);
-                self.streams.push(stream);
+        let Self { cx, streams, index, background, .. } = self;
+        cx.cache.poll(&mut cx.io);
+        index.poll(cx);
+        for id in std::mem::take(&mut index.updated) {
+            background.note_row(&id, index);
+            self.needs_eviction = true;
+        }
+        if cx.may_use_cache() && (std::mem::take(&mut self.needs_eviction) || !cx.cache.failed.is_empty()) {
+            evict(index, streams, cx);
+        }
+        for stream in &mut *streams {
+            if let Some(reason) = stream.take_cache_gap() {
+                background.note_gap(&stream.id, reason);
             }
         }
-    }
-
-    fn find(&mut self, id: &str) -> Option<&mut Stream> {
-        find(&mut self.streams, id)
-    }
-
-    /// Forgets every stream and ends every request. No job is cancelled.
-    pub fn clear(&mut self) {
-        let (io, fault) = (&mut self.cx.io, Fault::new(ErrorCode::Cancelled, "The client was cleared or disposed."));
-        // What was about to be shown or stored is the old user's.
-        io.actions.retain(|action| matches!(action, Action::Abort { .. } | Action::Settle { .. }));
-        self.reading.close(io);
-        self.errands.give_up(io, &fault);
-        for mut stream in self.streams.drain(..) {
-            stream.job.abandon(io);
-            stream.halt(&fault, io);
+        self.calls.poll(index, background, streams, cx);
+        for stream in streams.extract_if(.., |stream| stream.is_disposable()) {
+            background.note_end(&stream, cx.io.now);
+            if stream.caching.is_background() {
+                index.mark_outdated(stream.id, cx);
+            } else {
+                cx.io.act(Action::Release(stream.id));
+            }
+            cx.io.needs_another_poll = true;
         }
-        self.cx.cache.stand_down(io);
-        self.cx.server.note_logout();
-    }
-
-    pub fn cancels_under_way(&self) -> impl Iterator<Item = Token> {
-        self.streams.iter().filter_map(|stream| stream.job.cancel_under_way())
-    }
-
-    pub fn may_cache(&self) -> bool {
-        self.may_cache
+        background.poll(index, streams, cx);
+        let status = self.cache_status();
+        if std::mem::replace(&mut self.shown_cache_status, status) != status {
+            self.cx.io.emit(Event::CacheStatusChanged { status });
+        }
     }
 
     pub fn cache_status(&self) -> CacheStatus {
-        self.cx.cache.status
+        if self.cx.identity.is_stranger() { CacheStatus::Off } else { self.cx.cache.status() }
     }
 
-    /// Diagnostics, as the members of a JSON object.
-    pub fn inspect(&self) -> Object {
-        let mut streams =
-            self.streams.iter().filter(|stream| stream.is_shown()).map(|stream| stream.inspect(&self.cx.io));
-        let cache =
-            Object::default().text("status", self.cx.cache.status.name()).count("bytes", self.cx.cache.bytes).finish();
-        Object::default().raw("streams", &array(&mut streams)).raw("cache", &cache).clone()
+    pub fn diagnostics(&self, wasm_bytes: f64) -> Diagnostics {
+        let shown = self.streams.iter().filter(|stream| stream.is_shown());
+        Diagnostics {
+            streams: shown.map(|stream| stream.diagnostics(&self.cx)).collect(),
+            cache: CacheDiagnostics { status: self.cache_status(), bytes: self.index.bytes() as f64 },
+            wasm_bytes,
+        }
     }
-}
-
-fn find<'a>(streams: &'a mut [Stream], id: &str) -> Option<&'a mut Stream> {
-    streams.iter_mut().find(|stream| *stream.id == *id && !stream.caching.is_backfill)
 }

@@ -1,7 +1,7 @@
 //! Decoded content: what the folds hand to JavaScript, and what the cache stores.
 //!
 //! A record is a tag byte, a little-endian `u32` length and that many bytes. Neighbours with one tag are joined, so a
-//! burst of tokens is one record. Text records hold whole characters only. `js/loaded/records.ts` is the reader.
+//! burst of tokens is one record. Text records hold whole characters only. `js/bridge/records.ts` is the reader.
 
 const HEADER: usize = 5;
 

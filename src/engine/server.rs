@@ -1,151 +1,136 @@
 //! What is known of the server, from `hello` and from what it sends.
 
-use super::exchange::{Exchange, Outcome, PATIENCE_MS};
-use super::fault::Fault;
-use super::io::{Accept, Body, Io};
-use super::json::{Json, join};
+use super::action::Response;
+use super::dialect::Dialect;
+use super::error::ClientError;
+use super::io::Io;
+use super::json::Json;
+use super::request::{API, Outcome, REQUEST_TIMEOUT_MS, RetryingRequest};
+use crate::boundary::{Accept, Body, HttpRequest};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Dialect {
-    /// `hello` has not answered. On another origin a bare server's 404 may never be readable, so nothing waits on it
-    /// that a bare server can do.
-    #[default]
-    Unknown,
-    Bare,
-    Full,
-}
+const MAX_PART_BYTES: u64 = 4 << 20;
+/// More cursors than this would pass the 8 kB that proxies allow a request line.
+const MAX_STREAMS: u64 = 64;
 
-#[derive(Debug)]
+/// How long the client polls after a stream was held back. Each time in a row makes it four times as long.
+const FIRST_POLLING_MS: u64 = 10_000;
+const MAX_POLLING_MS: u64 = 600_000;
+
+#[derive(Debug, Default)]
 pub struct Server {
     pub dialect: Dialect,
-    /// How long a connection may bring nothing, where `hello` promised heartbeats.
+    /// `None` until `hello` has stated them.
+    pub limits: Option<Limits>,
+    pub hello: RetryingRequest,
+    /// Why the last `hello` was refused.
+    refusal: Option<ClientError>,
+    polling_ms: u64,
+    polling_until: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// How long a connection may bring nothing, if the server promised heartbeats.
     pub silence_ms: Option<u64>,
-    max_streams: usize,
+    pub max_streams: usize,
     pub part_bytes: u64,
     pub attachment_bytes: u64,
-    user: Option<String>,
-    pub user_has_changed: bool,
-    /// The client was cleared between the old user's last word and the new one's first.
-    pub user_follows_logout: bool,
-    is_logged_out: bool,
-    hello: Exchange,
-    greeted: bool,
-    /// Why the last `hello` was refused.
-    refusal: Option<Fault>,
 }
 
-impl Default for Server {
-    fn default() -> Self {
-        Self {
-            dialect: Dialect::Unknown,
-            silence_ms: None,
-            max_streams: 1,
-            part_bytes: 4 << 20,
-            attachment_bytes: u64::MAX,
-            user: None,
-            user_has_changed: false,
-            user_follows_logout: false,
-            is_logged_out: false,
-            hello: Exchange::default(),
-            greeted: false,
-            refusal: None,
-        }
-    }
-}
-
-/// The path of an endpoint under `/api/v1/clip/`.
-pub fn endpoint(pieces: &[&str]) -> String {
-    join(&["/api/v1/clip/", &join(pieces)])
+/// What `hello` has said of the caller.
+pub enum Caller {
+    /// `None` if the server has no logins.
+    Known(Option<String>),
+    /// The caller is not signed in.
+    Refused,
 }
 
 impl Server {
-    pub fn is_full(&self) -> bool {
-        self.dialect == Dialect::Full
+    pub fn supports_resume(&self) -> bool {
+        self.dialect.supports_resume()
     }
 
-    pub fn is_greeting(&self) -> bool {
-        self.hello.token.is_some()
-    }
-
-    /// Whether `hello` has stated the limits. A refusal is told once, so that the next caller waits for a new try.
-    pub fn has_limits(&mut self) -> Result<bool, Fault> {
-        self.refusal.take().map_or(Ok(self.greeted), Err)
+    /// `None` until `hello` has stated them. A refusal is told once, so that the next caller waits for a new try.
+    pub fn take_limits(&mut self) -> Result<Option<Limits>, ClientError> {
+        self.refusal.take().map_or(Ok(self.limits), Err)
     }
 
     pub fn streams_per_connection(&self) -> usize {
-        self.max_streams
+        self.limits.map_or(1, |limits| limits.max_streams)
     }
 
     /// Asks for `hello` unless that is answered, under way or backing off.
-    pub fn greet(&mut self, io: &mut Io) {
-        if !self.greeted && self.hello.is_due(io) {
-            self.refusal = None;
-            self.hello.send(io, "GET", endpoint(&["hello"]), Body::None, Accept::Json);
+    pub fn request_hello(&mut self, io: &mut Io) {
+        if self.limits.is_none() && self.dialect != Dialect::Bare {
+            self.repeat_hello(io);
         }
     }
 
-    pub fn poll(&mut self, io: &mut Io) {
-        match self.hello.poll(io, Some(PATIENCE_MS)) {
-            Some(Outcome::Answered(text)) => self.take_hello(&text),
-            Some(Outcome::Streaming) => {
-                self.hello.abort(io);
-                self.take_hello("");
+    /// Asks for `hello` unless that is under way or backing off.
+    pub fn repeat_hello(&mut self, io: &mut Io) {
+        if self.hello.is_due(io) {
+            self.refusal = None;
+            let path = format!("{API}/hello");
+            self.hello
+                .send(io, HttpRequest { method: "GET", path, accept: Accept::Json, user: None, body: Body::None });
+        }
+    }
+
+    pub fn poll(&mut self, io: &mut Io) -> Option<Caller> {
+        match self.hello.poll(io, &mut self.dialect, Some(REQUEST_TIMEOUT_MS))? {
+            Outcome::Answered(response) => return self.take_hello(&response, io),
+            Outcome::Refused(refusal) if refusal.status == 401 && self.dialect != Dialect::Bare => {
+                self.dialect.note_paperclip();
+                self.refusal = Some(refusal.error);
+                return Some(Caller::Refused);
             }
-            Some(Outcome::Refused(refusal)) if refusal.is_coded && refusal.status == 401 => {
-                (self.dialect, self.refusal) = (Dialect::Full, Some(refusal.fault));
+            Outcome::Refused(refusal) | Outcome::Foreign(refusal) if refusal.status == 404 => {
+                self.dialect.note_missing_hello();
             }
-            Some(Outcome::Refused(refusal)) if !refusal.is_passing() => self.take_hello(""),
-            Some(Outcome::Challenged) => self.greet(io),
+            Outcome::Refused(refusal) if !refusal.is_transient() => {
+                self.refusal = Some(refusal.error);
+                return Some(Caller::Refused);
+            }
+            Outcome::Streaming => self.hello.reject_answer(io),
+            Outcome::Challenged => self.repeat_hello(io),
             _ => {}
         }
+        None
     }
 
-    fn take_hello(&mut self, text: &str) {
-        self.greeted = true;
+    fn take_hello(&mut self, response: &Response, io: &mut Io) -> Option<Caller> {
         let keys = ["version", "heartbeat_ms", "max_streams", "limits", "user"];
-        let [version, heartbeat, max_streams, limits, user] =
-            Json::object(text.as_bytes(), keys).unwrap_or([Json::NULL; 5]);
-        if version.is_null() {
-            if !self.is_full() {
-                self.dialect = Dialect::Bare;
-            }
-            return;
-        }
+        let hello = Json::object(response.text().as_bytes(), keys).filter(|[version, ..]| !version.is_null());
+        let Some([_, heartbeat, max_streams, limits, user]) = hello else {
+            self.hello.reject_answer(io);
+            return None;
+        };
         let positive = |json: Json| Some(json.count()).filter(|&count| count > 0);
         let [part_bytes, attachment_bytes] = limits.fields(["part_bytes", "attachment_bytes"]);
-        self.dialect = Dialect::Full;
-        self.silence_ms = positive(heartbeat).map(|ms| ms * 5 / 2);
-        // More cursors than this would pass the 8 kB that proxies allow a request line.
-        self.max_streams = positive(max_streams).unwrap_or(1).min(64) as usize;
-        self.part_bytes = positive(part_bytes).unwrap_or(u64::MAX).min(self.part_bytes);
-        self.attachment_bytes = positive(attachment_bytes).unwrap_or(u64::MAX);
-        self.note_user(user);
+        self.dialect = if response.is_marked { Dialect::Marked } else { Dialect::Unmarked };
+        self.limits = Some(Limits {
+            silence_ms: positive(heartbeat).map(|ms| ms * 5 / 2),
+            max_streams: positive(max_streams).unwrap_or(1).min(MAX_STREAMS) as usize,
+            part_bytes: positive(part_bytes).unwrap_or(u64::MAX).min(MAX_PART_BYTES),
+            attachment_bytes: positive(attachment_bytes).unwrap_or(u64::MAX),
+        });
+        Some(Caller::Known(user.text().map(String::from)))
     }
 
-    /// Only a full server sends `sync`, whatever stood in for it when `hello` was asked.
-    pub fn note_sync(&mut self, user: Json) {
-        self.greeted &= self.is_full();
-        self.dialect = Dialect::Full;
-        self.note_user(user);
+    /// Whether streams do not get through just now, so that only answers which end are asked for.
+    pub fn needs_polling(&self, io: &Io) -> bool {
+        io.now < self.polling_until
     }
 
-    /// Someone else's stream reads like a missing one, and only `hello` tells whether the caller has changed.
-    pub fn note_gone(&mut self, io: &mut Io) {
-        if self.user.is_some() {
-            self.greeted = false;
-            self.greet(io);
+    pub fn note_stream_held_back(&mut self, io: &Io) {
+        if !self.needs_polling(io) {
+            self.polling_ms = (self.polling_ms * 4).clamp(FIRST_POLLING_MS, MAX_POLLING_MS);
+            self.polling_until = io.now + self.polling_ms;
         }
     }
 
-    pub fn note_logout(&mut self) {
-        self.is_logged_out = true;
-    }
-
-    fn note_user(&mut self, user: Json) {
-        if let Some(user) = user.text() {
-            self.user_has_changed |= self.user.as_deref().is_some_and(|known| known != user);
-            self.user_follows_logout = std::mem::take(&mut self.is_logged_out);
-            self.user = Some(user.into_owned());
-        }
+    /// A stream has passed, or a poll has failed too, so no proxy is to blame.
+    pub fn stop_polling(&mut self) {
+        (self.polling_ms, self.polling_until) = (0, 0);
     }
 }

@@ -1,8 +1,7 @@
 //! JSON as borrowed text. `serde_json` checks it and finds where values end; no tree is built, because the client
-//! passes most values on untouched, and trees and number formatting would double the module's size.
+//! passes most values on untouched. A field of the wrong type reads as absent, so one odd field spoils no other.
 
 use std::borrow::Cow;
-use std::rc::Rc;
 
 use serde::de::IgnoredAny;
 
@@ -12,6 +11,11 @@ pub struct Json<'a>(&'a str);
 
 impl<'a> Json<'a> {
     pub const NULL: Json<'static> = Json("null");
+
+    /// `None` unless `text` is one valid value.
+    pub fn parse(mut text: &'a str) -> Option<Self> {
+        take_value(&mut text).filter(|_| skip_space(text).is_empty())
+    }
 
     /// The named members of the object in `bytes`, `null` where absent. `None` unless `bytes` is one valid object.
     pub fn object<const N: usize>(bytes: &'a [u8], keys: [&str; N]) -> Option<[Json<'a>; N]> {
@@ -39,13 +43,14 @@ impl<'a> Json<'a> {
         elements
     }
 
-    pub fn raw(self) -> &'a str {
-        self.0
+    /// The keys and values of an object. `None` for anything else.
+    pub fn entries(self) -> Option<Vec<(Json<'a>, Json<'a>)>> {
+        let mut entries = Vec::new();
+        walk(self.0, b'{', &mut |key, value| entries.push((key, value))).map(|()| entries)
     }
 
-    /// A copy to keep, unless this is `null`.
-    pub fn keep(self) -> Option<Rc<str>> {
-        (!self.is_null()).then(|| self.0.into())
+    pub fn raw(self) -> &'a str {
+        self.0
     }
 
     pub fn is_null(self) -> bool {
@@ -75,7 +80,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn number(self) -> Option<f64> {
-        matches!(self.0.as_bytes(), [b'-' | b'0'..=b'9', ..]).then(|| number(self.0.as_bytes()))
+        matches!(self.0.as_bytes(), [b'-' | b'0'..=b'9', ..]).then(|| number(self.0))?
     }
 
     /// A count or a time: 0 unless this is a positive number.
@@ -90,25 +95,9 @@ pub fn to_count(number: f64) -> u64 {
     (number as u64).min(1 << 53)
 }
 
-/// The value of a valid JSON number, to within rounding. The exact parser's tables would add 10 kB.
-pub fn number(text: &[u8]) -> f64 {
-    let mut parts = text.splitn(2, |byte| matches!(byte, b'e' | b'E'));
-    let (mut digits, mut scale, mut in_fraction) = (0.0, 1.0, false);
-    for &byte in parts.next().unwrap_or_default() {
-        match byte {
-            b'.' => in_fraction = true,
-            b'0'..=b'9' if scale < 1e15 => {
-                digits = digits * 10.0 + f64::from(byte - b'0');
-                scale *= if in_fraction { 10.0 } else { 1.0 };
-            }
-            _ => {}
-        }
-    }
-    let power = parts.next().map_or(0.0, number);
-    for _ in 0..power.abs().min(300.0) as u32 {
-        *(if power < 0.0 { &mut scale } else { &mut digits }) *= 10.0;
-    }
-    if text.starts_with(b"-") { -digits / scale } else { digits / scale }
+/// The value of a valid JSON number. `None` if it is too large for floating point.
+pub fn number(text: &str) -> Option<f64> {
+    text.parse::<serde_json::Number>().ok()?.as_f64()
 }
 
 fn pick<'a>(bytes: &'a [u8], keys: &[&str], values: &mut [Json<'a>]) -> Option<()> {

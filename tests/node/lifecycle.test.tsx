@@ -4,11 +4,11 @@ import { PaperclipProvider, useClipState } from 'paperclip-client/react'
 import { signToken } from 'paperclip-client/token'
 import { useEffect } from 'react'
 import { afterEach, describe, expect, vi } from 'vitest'
-import { liveClients } from '../../js/debug'
-import { loadWasm } from '../../js/wasm/load'
+import { liveClients } from '../../js/core/debug'
+import { loadWasm } from '../../js/bridge/load'
 import { begin, rig, shows } from './rig'
 
-vi.mock('../../js/wasm/load', { spy: true })
+vi.mock('../../js/bridge/load', { spy: true })
 afterEach(cleanup)
 
 const secret = 'a secret for tests, of more than thirty-two bytes'

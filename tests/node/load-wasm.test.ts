@@ -7,7 +7,7 @@ let loadWasm, instantiate
 
 beforeEach(async () => {
   vi.resetModules()
-  ;({ loadWasm } = await import('../../js/wasm/load'))
+  ;({ loadWasm } = await import('../../js/bridge/load'))
   instantiate = vi.spyOn(WebAssembly, 'instantiate')
 })
 

@@ -17,9 +17,9 @@ export function launchChromiumProfile(dir: string, options: LaunchOptions = {}):
 }
 
 /** Through Puppeteer, since Playwright drives only its own build of Firefox. */
-export async function launchFirefox(): Promise<FirefoxBrowser> {
+export async function launchFirefox(extraPrefsFirefox: Record<string, unknown> = {}): Promise<FirefoxBrowser> {
   const { launch } = await import('puppeteer-core')
-  return launch({ browser: 'firefox', executablePath: programPath('firefox-esr'), timeout: 120_000 })
+  return launch({ browser: 'firefox', executablePath: programPath('firefox-esr'), extraPrefsFirefox, timeout: 120_000 })
 }
 
 /** A list that grows with the page's uncaught errors, and the errors and warnings on its console. */

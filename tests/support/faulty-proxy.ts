@@ -5,6 +5,7 @@ import { serve, type HttpServer } from './http'
 export interface Exchange {
   /** `hello`, `start`, `stream`, `cancel`, `files`, or else the path. */
   endpoint: string
+  method: string
   url: URL
   headers: IncomingHttpHeaders
   response: ServerResponse
@@ -41,7 +42,7 @@ export async function startFaultyProxy(api: string, pages = api): Promise<Faulty
     const url = new URL((isApi ? proxy.api : pages) + incoming.url)
     const endpoint = /\/(hello|start|stream|cancel|files)\b/.exec(url.pathname)?.[1] ?? url.pathname
     const { origin: _, host: _host, ...headers } = incoming.headers
-    const exchange: Exchange = { endpoint, url, headers, response, bytes: 0, isOpen: true }
+    const exchange: Exchange = { endpoint, method: incoming.method!, url, headers, response, bytes: 0, isOpen: true }
     if (!isApi) return pass(incoming, exchange, {})
     if (isDown) return response.destroy()
     proxy.exchanges.push(exchange)

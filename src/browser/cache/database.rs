@@ -1,183 +1,157 @@
-//! The connection to IndexedDB.
+//! The connection to IndexedDB, and the tab's own values in `sessionStorage`.
 //!
 //! Requests are awaited through promises. idb's own futures free their callbacks while an `abort` can still follow.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use idb::{Factory, KeyRange, ObjectStore, ObjectStoreParams, Query, TransactionMode};
 use js_sys::Promise;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{IdbDatabase, IdbRequest, IdbTransaction};
+use web_sys::{DomException, Event, IdbDatabase, IdbOpenDbRequest, IdbRequest, IdbTransaction};
 
-use crate::browser::global::{deferred, get, set, spawn};
+use crate::browser::globals::{deferred, global, promise, spawn};
+use crate::engine::action::Written;
 use crate::engine::cache::keys;
-use crate::engine::json::join;
 
 /// Large files have an object store to themselves, so that copying one in holds up no other write.
 const STORES: [&str; 2] = ["entries", "files"];
 
-/// The name of the browser's exception, if there was one.
-pub struct Failure(pub JsValue);
+/// Resolves with the database, or with `undefined` if it did not open. `None` where the page has no IndexedDB.
+pub type Connection = Option<Promise>;
+
+/// How a transaction has failed.
+pub struct Failure(pub Written);
+
+impl From<JsValue> for Failure {
+    fn from(exception: JsValue) -> Self {
+        let is_full = exception.dyn_ref::<DomException>().is_some_and(|error| error.name() == "QuotaExceededError");
+        Self(if is_full { Written::Full } else { Written::Failed })
+    }
+}
 
 impl From<idb::Error> for Failure {
     fn from(error: idb::Error) -> Self {
         // idb reports a `put` that throws as `UpdateFailed`.
-        Self(if let idb::Error::UpdateFailed(exception) = error { get(&exception, "name") } else { JsValue::UNDEFINED })
-    }
-}
-
-impl From<JsValue> for Failure {
-    fn from(exception: JsValue) -> Self {
-        Self(get(&exception, "name"))
+        if let idb::Error::UpdateFailed(exception) = error { exception.into() } else { Self(Written::Failed) }
     }
 }
 
 pub struct Database {
     name: String,
-    /// Resolves with the event that ended the opening.
-    opening: RefCell<Option<Promise>>,
-    state: Cell<State>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Usable,
-    /// Until `revive`, so that nothing is written back after a logout.
-    Closed,
-    ClosedForGood,
+    connection: RefCell<Connection>,
 }
 
 pub struct Transaction {
     pub store: ObjectStore,
     raw: IdbTransaction,
+    /// Resolves with the event that ends it.
     ended: Promise,
 }
 
-/// Resolves with whichever of the events comes first.
-fn next_event(target: &JsValue, handlers: &[&str]) -> Promise {
-    let (promise, resolve) = deferred();
-    handlers.iter().for_each(|handler| set(target, handler, &resolve));
-    promise
+pub async fn finish(request: &IdbRequest) -> Result<JsValue, Failure> {
+    let (ended, resolver) = deferred();
+    request.set_onsuccess(Some(&resolver));
+    request.set_onerror(Some(&resolver));
+    JsFuture::from(ended).await?;
+    request.error()?.map_or_else(|| Ok(request.result()?), |error| Err(JsValue::from(error).into()))
 }
 
-/// The result of a request whose end `event` tells.
-fn result_of(event: &JsValue) -> Result<JsValue, Failure> {
-    let request = get(event, "target");
-    if get(event, "type") == "success" { Ok(get(&request, "result")) } else { Err(get(&request, "error").into()) }
-}
-
-pub async fn finish(request: IdbRequest) -> Result<JsValue, Failure> {
-    result_of(&JsFuture::from(next_event(&request, &["onsuccess", "onerror"])).await?)
-}
-
-/// The keys from `first` on that start with `prefix`.
+/// The keys that start with `prefix`, from just past `after` on.
 pub fn range(prefix: &str, after: Option<&JsValue>) -> Result<Query, Failure> {
-    let (first, last) = (prefix.into(), join(&[prefix, "\u{ffff}"]).into());
+    let (first, last) = (prefix.into(), format!("{prefix}\u{ffff}").into());
     Ok(KeyRange::bound(after.unwrap_or(&first), &last, Some(after.is_some()), None)?.into())
 }
 
 impl Database {
     pub fn new(name: String) -> Self {
-        Self { name, opening: RefCell::default(), state: Cell::new(State::Usable) }
+        Self { name, connection: RefCell::default() }
     }
 
     /// Transactions begin in the order of the calls, whenever their futures are first polled in that order.
-    pub fn connection(&self) -> Option<Promise> {
-        let mut opening = self.opening.borrow_mut();
-        if opening.is_none() && self.state.get() == State::Usable {
-            *opening = self.open().ok();
+    pub fn connection(&self) -> Connection {
+        let mut connection = self.connection.borrow_mut();
+        if connection.is_none() {
+            *connection = self.open();
         }
-        opening.clone()
+        connection.clone()
     }
 
-    fn open(&self) -> Result<Promise, Failure> {
-        let request: IdbRequest =
-            web_sys::IdbOpenDbRequest::from(Factory::new()?.open(&self.name, Some(keys::FORMAT_VERSION))?).into();
-        let on_event = Closure::<dyn Fn(JsValue)>::new(|event: JsValue| {
-            let target = get(&event, "target");
-            if get(&event, "type") == "versionchange" {
-                return target.unchecked_ref::<IdbDatabase>().close();
-            }
-            let database = idb::Database::from(get(&target, "result").unchecked_into::<IdbDatabase>());
+    /// Makes every later transaction wait until `value` has settled, so that one which needs it keeps its place.
+    pub fn wait_for(&self, value: Promise) {
+        let Some(connection) = self.connection() else { return };
+        self.connection.replace(Some(promise(async move {
+            let _ = JsFuture::from(value).await;
+            JsFuture::from(connection).await.unwrap_or_default()
+        })));
+    }
+
+    fn open(&self) -> Connection {
+        let request = IdbOpenDbRequest::from(Factory::new().ok()?.open(&self.name, Some(keys::FORMAT_VERSION)).ok()?);
+        let upgraded = request.clone();
+        let on_upgrade = Closure::once_into_js(move || {
+            let Ok(database) = upgraded.result() else { return };
+            let database = idb::Database::from(database.unchecked_into::<IdbDatabase>());
             for name in STORES {
                 let _ = database.create_object_store(name, ObjectStoreParams::new());
             }
-        })
-        .into_js_value();
-        set(&request, "onupgradeneeded", &on_event);
-        let opening = next_event(&request, &["onsuccess", "onerror"]);
-        let opened = JsFuture::from(opening.clone());
-        spawn(Box::pin(async move {
-            // Another tab wants to erase or upgrade the database, and must not be kept waiting.
-            if let Some(database) = opened.await.ok().and_then(|event| result_of(&event).ok()) {
-                set(&database, "onversionchange", &on_event);
-            }
-        }));
-        Ok(opening)
+        });
+        request.set_onupgradeneeded(Some(on_upgrade.unchecked_ref()));
+        Some(promise(async move {
+            let Ok(database) = finish(&request).await else { return JsValue::UNDEFINED };
+            // Another tab that wants to erase or upgrade the database must not be kept waiting.
+            let closed: IdbDatabase = database.clone().unchecked_into();
+            let close = Closure::once_into_js(move || closed.close());
+            database.unchecked_ref::<IdbDatabase>().set_onversionchange(Some(close.unchecked_ref()));
+            database
+        }))
     }
 
     /// Closes once the transactions that were asked for have ended.
-    pub fn close(&self, for_good: bool) {
-        if self.state.get() != State::ClosedForGood {
-            self.state.set(if for_good { State::ClosedForGood } else { State::Closed });
-        }
-        let opening = self.opening.take();
-        spawn(Box::pin(async move {
-            if let Ok(database) = connect(opening).await {
+    pub fn close(&self) {
+        let connection = self.connection.take();
+        spawn(async move {
+            if let Ok(database) = connect(connection).await {
                 database.close();
             }
-        }));
+        });
     }
 
-    /// Lets the next transaction open the database again, after a logout or with `is_lost`.
-    pub fn revive(&self, is_lost: bool) {
-        if is_lost {
-            self.close(false);
-        }
-        if self.state.get() == State::Closed {
-            self.state.set(State::Usable);
-        }
+    pub fn tab_value(&self, key: &str) -> Option<String> {
+        global().session_storage().ok()??.get_item(&format!("{} {key}", self.name)).ok()?
     }
 
-    /// Empties the database first, since a frozen tab can hold up its deletion.
-    pub fn erase(&self) -> impl Future<Output = Result<(), Failure>> + use<> {
-        self.revive(false);
-        let (connection, name) = (self.connection(), self.name.clone());
-        self.opening.take();
-        self.close(false);
-        async move {
-            for area in [keys::INDEX, keys::FILES] {
-                if let Ok(transaction) = Transaction::begin(connection.clone(), area, TransactionMode::ReadWrite).await
-                {
-                    transaction.store.clear()?;
-                    let _ = transaction.commit().await;
-                }
-            }
-            let _ = connect(connection).await.map(|database| database.close());
-            let request = web_sys::IdbOpenDbRequest::from(Factory::new()?.delete(&name)?);
-            JsFuture::from(next_event(&request, &["onsuccess", "onerror", "onblocked"])).await?;
-            Ok(())
+    /// Where the tab has no storage of its own, a reload shows what any tab showed last.
+    pub fn set_tab_value(&self, key: &str, value: &str) {
+        if let Ok(Some(storage)) = global().session_storage() {
+            let _ = storage.set_item(&format!("{} {key}", self.name), value);
         }
     }
 }
 
-async fn connect(connection: Option<Promise>) -> Result<idb::Database, Failure> {
-    let event = JsFuture::from(connection.ok_or(JsValue::UNDEFINED)?).await?;
-    Ok(result_of(&event)?.unchecked_into::<IdbDatabase>().into())
+async fn connect(connection: Connection) -> Result<idb::Database, Failure> {
+    let database = JsFuture::from(connection.ok_or(Failure(Written::NoStorage))?).await?;
+    if database.is_undefined() {
+        Err(Failure(Written::Failed))
+    } else {
+        Ok(database.unchecked_into::<IdbDatabase>().into())
+    }
 }
 
 impl Transaction {
     /// On the object store that holds `key`.
-    pub async fn begin(connection: Option<Promise>, key: &str, mode: TransactionMode) -> Result<Self, Failure> {
+    pub async fn begin(connection: Connection, key: &str, mode: TransactionMode) -> Result<Self, Failure> {
         let name = STORES[usize::from(key.starts_with(keys::FILES))];
         let transaction = connect(connection).await?.transaction(&[name], mode)?;
         let (store, raw) = (transaction.object_store(name)?, IdbTransaction::from(transaction));
-        Ok(Self { store, ended: next_event(&raw, &["oncomplete", "onabort"]), raw })
+        let (ended, resolver) = deferred();
+        raw.set_oncomplete(Some(&resolver));
+        raw.set_onabort(Some(&resolver));
+        Ok(Self { store, raw, ended })
     }
 
-    pub async fn get(&self, key: &str) -> Result<JsValue, Failure> {
-        finish(self.store.get(JsValue::from(key))?.into()).await
+    pub fn get(&self, key: &str) -> Result<IdbRequest, Failure> {
+        Ok(self.store.get(JsValue::from(key))?.into())
     }
 
     pub fn abort(&self) {
@@ -187,7 +161,7 @@ impl Transaction {
     /// A full quota shows as an abort.
     pub async fn commit(self) -> Result<(), Failure> {
         let _ = idb::Transaction::from(self.raw.clone()).commit();
-        let event = JsFuture::from(self.ended).await?;
-        if get(&event, "type") == "complete" { Ok(()) } else { Err(get(&self.raw, "error").into()) }
+        let event: Event = JsFuture::from(self.ended).await?.unchecked_into();
+        if event.type_() == "complete" { Ok(()) } else { Err(JsValue::from(self.raw.error()).into()) }
     }
 }

@@ -1,10 +1,12 @@
 //! Where each thing is stored. Ids hold no slash, so a prefix that ends in one covers exactly one stream.
 
-use super::Change;
-use crate::engine::json::join;
+use crate::engine::action::{Change, Query};
 
-/// The stored format. It is the database's version: a change here needs a migration.
+/// The stored format. It is the database's version: a change to an existing key needs a migration.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// The server's user whom the database belongs to.
+pub const USER: &str = "u/";
 
 /// Small texts about every stream, which are read together.
 pub const INDEX: &str = "i/";
@@ -12,8 +14,10 @@ pub const INDEX: &str = "i/";
 pub const HEAD: &str = "head";
 /// The outbox record.
 pub const JOB: &str = "job";
-/// The attempt whose cancel is unconfirmed. Apart from the record, which another tab may write over.
+/// The attempt whose cancel is unconfirmed. It is apart from the record, which another tab may write over.
 pub const CANCEL: &str = "cancel";
+/// The rest of this unfinished clip cannot be fetched, so no tab tries in the background.
+pub const LOST: &str = "lost";
 pub const PIN: &str = "pin";
 pub const READ_AT: &str = "read";
 
@@ -25,11 +29,11 @@ pub const SUMMARY: &str = "r/";
 pub const REQUEST: &str = "b/";
 /// The large files of a start request, until the server has them.
 pub const FILES: &str = "f/";
-/// The clip in each named slot.
-pub const SLOTS: &str = "k/";
+/// The clip that each `key` shows.
+pub const KEYS: &str = "k/";
 
 pub fn of(area: &str, id: &str) -> String {
-    join(&[area, id, "/"])
+    format!("{area}{id}/")
 }
 
 pub fn entry(id: &str, name: &str) -> String {
@@ -39,9 +43,22 @@ pub fn entry(id: &str, name: &str) -> String {
 /// The key of the segment at `offset`, under a stream's prefix.
 pub fn at_offset(segments: &str, offset: u64) -> String {
     // The added power of ten pads the offset, so that keys sort by it.
-    join(&[segments, &(1_000_000_000_000_000 + offset).to_string()])
+    format!("{segments}{}", 1_000_000_000_000_000 + offset)
+}
+
+pub fn of_key(key: &str) -> String {
+    format!("{KEYS}{key}")
+}
+
+pub fn query(prefix: String) -> Query {
+    Query { prefix, ..Query::default() }
+}
+
+/// Notes that a stream is read at `time`, which keeps it from eviction the longest.
+pub fn touch(id: &str, time: u64) -> Change {
+    Change::Text(entry(id, READ_AT), time.to_string())
 }
 
 pub fn erase(id: &str) -> Vec<Change> {
-    [INDEX, SEGMENTS, SUMMARY, REQUEST, FILES].iter().map(|area| Change::Erase(of(area, id))).collect()
+    [INDEX, SEGMENTS, SUMMARY, REQUEST, FILES].iter().map(|area| Change::ErasePrefix(of(area, id))).collect()
 }

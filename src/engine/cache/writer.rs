@@ -1,26 +1,57 @@
 //! Appends one stream's records to the cache. Each write moves the head only if the head is still the one that this
 //! writer left, so the stored copy is always a whole prefix of one history, whatever other tabs do.
 
-use super::{Cache, Change, Digest, Written, keys};
-use crate::engine::Context;
-use crate::engine::io::{Io, Reply, Token};
-use crate::engine::json::{Json, Object};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::keys;
+use super::store::{Cache, Subject};
+use crate::engine::action::{Change, Digest, Transaction, Written};
+use crate::engine::io::Io;
+use crate::engine::json::{from_json, to_json};
+use crate::engine::operation::Operation;
 use crate::engine::records::{self, Records};
 
-const WRITE_DELAY_MS: u64 = 250;
 /// The last segment is written again as it grows, until it has this much: many small ones are slow to read.
 const SEALED_BYTES: usize = 16 << 10;
 /// This much is written without delay.
 const URGENT_BYTES: usize = 512 << 10;
 /// Past this many unanswered writes the store has hung, or cannot keep up.
 const MAX_UNANSWERED: usize = 128;
+/// A writer that may not write yet gives up past this much, since wasm memory never shrinks.
+const MAX_HELD_BYTES: usize = 4 << 20;
 
-/// The part of a stored head that every kind of stream has.
-#[derive(Debug, Default)]
+/// The part of a stored head that every kind of stream has. The fold's state stands beside it, in the same object.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Head {
     pub seq: u64,
     pub epoch: String,
     pub heard_at: u64,
+    pub created_at: u64,
+    /// Of the segments.
+    pub size: u64,
+    /// Covers the segments and the text of the head before it, since a damaged cursor would skip or repeat content.
+    #[serde(skip_serializing)]
+    pub sum: u32,
+}
+
+#[derive(Serialize)]
+struct HeadWithState<'a, State> {
+    #[serde(flatten)]
+    state: &'a State,
+    #[serde(flatten)]
+    head: &'a Head,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    /// The cache's owner is not known yet.
+    Forbidden,
+    /// Where two tabs read one clip, the longer wait lets the tab that shows it be the one that writes it.
+    Background,
+    Shown,
+    Now,
 }
 
 #[derive(Debug, Default)]
@@ -33,7 +64,9 @@ pub struct Writer {
     /// The stored segments are of another history.
     must_erase: bool,
     dirty_since: Option<u64>,
-    unanswered: Vec<Token>,
+    unanswered: Vec<Operation<Written>>,
+    /// The size when the list of clips was last told of it.
+    listed_size: u64,
     /// Why this writer has stopped.
     pub stopped: Option<Written>,
 }
@@ -42,21 +75,20 @@ impl Writer {
     /// Goes on from the stored `head` if `segments` are the ones that it was written with.
     pub fn resume(&mut self, head: Option<&str>, segments: Digest) -> Option<Head> {
         *self = Self { stored: head.map(String::from), must_erase: true, ..Self::default() };
-        let keys = ["seq", "epoch", "heard_at", "created_at", "size", "sum"];
-        let [seq, epoch, heard_at, created_at, size, sum] = Json::object(head?.as_bytes(), keys)?;
-        let (mut digest, text) = (segments, head?.as_bytes());
-        digest.add(text.rsplitn(2, |&byte| byte == b',').last()?);
-        if (size.count(), sum.count()) != (segments.size, digest.sum.into()) {
+        let (before_sum, _) = head?.rsplit_once(',')?;
+        let head: Head = from_json(head?)?;
+        if (head.size, head.sum) != (segments.size, checksum(segments, before_sum)) {
             return None;
         }
-        (self.sealed, self.created_at, self.must_erase) = (segments, created_at.count(), false);
-        Some(Head { seq: seq.count(), epoch: epoch.text()?.into(), heard_at: heard_at.count() })
+        (self.sealed, self.listed_size) = (segments, segments.size);
+        (self.created_at, self.must_erase) = (head.created_at, false);
+        Some(head)
     }
 
     /// The next write replaces what is stored.
     pub fn rewind(&mut self) {
-        (self.sealed, self.open, self.must_erase, self.dirty_since) =
-            (Digest::default(), Records::default(), true, None);
+        (self.sealed, self.open) = Default::default();
+        (self.must_erase, self.dirty_since) = (true, None);
     }
 
     pub fn has_stored(&self) -> bool {
@@ -75,68 +107,86 @@ impl Writer {
         }
     }
 
-    /// Takes the store's answers, and tells whether it is time to write.
-    pub fn poll(&mut self, is_urgent: bool, io: &mut Io) -> bool {
-        if let Some((token, reply)) = &io.reply
-            && let Some(place) = self.unanswered.iter().position(|unanswered| unanswered == token)
-        {
-            self.unanswered.remove(place);
-            if let Reply::Written(failure @ (Written::Conflict | Written::Full | Written::Failed)) = **reply {
-                self.stop(failure);
+    /// Takes the store's answers, and tells whether the last write has just been committed.
+    pub fn poll_answers(&mut self) -> bool {
+        let (mut has_committed, mut failure) = (false, None);
+        self.unanswered.retain(|write| {
+            match write.take_reply() {
+                Some(Written::Committed) => has_committed = true,
+                Some(other) => _ = failure.get_or_insert(other),
+                None => return true,
             }
+            false
+        });
+        if let Some(failure) = failure.or((self.unanswered.len() >= MAX_UNANSWERED).then_some(Written::Failed)) {
+            self.stop(failure);
         }
-        if self.unanswered.len() >= MAX_UNANSWERED {
-            self.stop(Written::Failed);
-        }
-        self.dirty_since.is_some_and(|since| {
-            is_urgent
-                || self.open.as_bytes().len() >= URGENT_BYTES
-                || self.unanswered.is_empty() && io.reached(since + WRITE_DELAY_MS)
-        })
+        has_committed && self.stopped.is_none() && self.is_idle()
     }
 
-    fn stop(&mut self, reason: Written) {
+    pub fn is_due(&mut self, urgency: Urgency, io: &mut Io) -> bool {
+        let Some(since) = self.dirty_since else { return false };
+        let size = self.open.as_bytes().len();
+        let delay_ms = match urgency {
+            Urgency::Forbidden => {
+                if size > MAX_HELD_BYTES {
+                    self.stop(Written::Failed);
+                }
+                return false;
+            }
+            Urgency::Background => 1_000,
+            Urgency::Shown => 250,
+            Urgency::Now => return true,
+        };
+        size >= URGENT_BYTES || self.unanswered.is_empty() && io.reached(since + delay_ms)
+    }
+
+    pub fn stop(&mut self, reason: Written) {
         *self = Self { stopped: Some(reason), stored: self.stored.take(), ..Self::default() };
     }
 
-    /// `state` is the fold's, at `head`. `changes` are made in the same transaction.
-    pub fn write(
-        &mut self,
-        id: &str,
-        head: Head,
-        state: &mut Object,
-        mut changes: Vec<Change>,
-        is_notable: bool,
-        cx: &mut Context,
-    ) {
-        let Context { cache, io, .. } = cx;
-        let is_notable = is_notable || self.must_erase || self.stored.is_none();
-        if std::mem::take(&mut self.must_erase) {
-            changes.push(Change::Erase(keys::of(keys::SEGMENTS, id)));
+    /// Returns the transaction that stores what was appended, with `state`, which is the fold's at `head`.
+    pub fn transaction(&mut self, id: &str, mut head: Head, state: &impl Serialize, io: &Io) -> Transaction {
+        let (mut changes, segments) = (Vec::new(), keys::of(keys::SEGMENTS, id));
+        if std::mem::take(&mut self.must_erase) || self.stored.is_none() {
+            changes.push(Change::ErasePrefix(segments.clone()));
+            self.listed_size = u64::MAX;
         }
-        let (mut digest, key) = (self.sealed, keys::at_offset(&keys::of(keys::SEGMENTS, id), self.sealed.size));
-        let open = self.open.as_bytes();
+        let (mut digest, open) = (self.sealed, self.open.as_bytes());
         if !open.is_empty() {
             digest.add(open);
-            let is_sealed = open.len() >= SEALED_BYTES;
+            let (key, is_sealed) = (keys::at_offset(&segments, self.sealed.size), open.len() >= SEALED_BYTES);
             changes.push(Change::Segment(key, if is_sealed { self.open.take() } else { open.to_vec() }));
             if is_sealed {
                 self.sealed = digest;
             }
         }
         if self.created_at == 0 {
-            self.created_at = io.to_wall_clock(io.now);
+            self.created_at = io.wall_clock();
         }
-        state.count("seq", head.seq).text("epoch", &head.epoch).count("heard_at", head.heard_at);
-        state.count("created_at", self.created_at).count("size", digest.size);
-        // The sum comes last and covers the head before it, since a damaged cursor would skip or repeat content.
-        digest.add(state.finish().as_bytes().strip_suffix(b"}").unwrap_or_default());
-        state.count("sum", digest.sum.into());
-        let (key, text) = (keys::entry(id, keys::HEAD), state.finish());
+        (head.created_at, head.size) = (self.created_at, digest.size);
+        let json = to_json(&HeadWithState { state, head: &head });
+        let before_sum = json.strip_suffix('}').unwrap_or_default();
+        let text = format!("{before_sum},\"sum\":{}}}", checksum(digest, before_sum));
+        let key = keys::entry(id, keys::HEAD);
         changes.push(Change::Text(key.clone(), text.clone()));
-        changes.push(Cache::touch(id, io));
-        let expect = (key, self.stored.replace(text));
-        self.unanswered.push(cache.write(Some(expect), changes, is_notable, io));
+        Transaction { expected: vec![(key, self.stored.replace(text))], changes }
+    }
+
+    /// With `is_milestone` the stream's row has changed by more than its size.
+    pub fn write(&mut self, id: &Rc<str>, mut write: Transaction, is_milestone: bool, cache: &mut Cache, io: &mut Io) {
+        // Eviction goes by the listed size, which so stays within an eighth of the true one.
+        let is_listed_change = is_milestone || self.sealed.size.abs_diff(self.listed_size) > self.listed_size / 8;
+        if is_listed_change {
+            self.listed_size = self.sealed.size;
+            write.changes.push(Change::Erase(keys::entry(id, keys::LOST)));
+        }
+        self.unanswered.push(cache.write(write, Some(Subject { id: id.clone(), is_listed_change }), io));
         self.dirty_since = None;
     }
+}
+
+fn checksum(mut segments: Digest, head: &str) -> u32 {
+    segments.add(head.as_bytes());
+    segments.sum
 }

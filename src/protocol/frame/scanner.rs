@@ -67,7 +67,7 @@ pub(super) fn unsigned(input: &[u8]) -> Option<(Value<'_>, &[u8])> {
     }
     if let [b'.', b'0'..=b'9', fraction @ ..] = rest {
         let end = whole + 2 + fraction.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        return Some((Value::Number(number(&input[..end])), &input[end..]));
+        return Some((Value::Number(number(std::str::from_utf8(&input[..end]).ok()?)?), &input[end..]));
     }
     // Fifteen digits are exact in the general path's floating point.
     (whole <= 15).then_some((Value::Count(count), rest))

@@ -1,7 +1,7 @@
 // One slot under StrictMode. The query's `config` has the provider's props and the hook's options.
 import { createClient } from 'paperclip-client'
 import { PaperclipProvider, useCacheStatus, useClips, useClipState, usePaperclip } from 'paperclip-client/react'
-import { StrictMode, useLayoutEffect } from 'react'
+import { Activity, StrictMode, useLayoutEffect } from 'react'
 import { createRoot } from 'react-dom/client'
 
 let config = JSON.parse(new URLSearchParams(location.search).get('config'))
@@ -11,6 +11,8 @@ const app = (window.app = {
   /** Every commit, and every call of a callback. */
   commits: [],
   calls: [],
+  /** What `onUserChange` was given. */
+  users: [],
   configure(changes) {
     config = { ...config, ...changes }
     root.render(<App {...config} />)
@@ -42,24 +44,24 @@ function Slot({ scope, options }) {
   return <output>{text.slice(0, 100)}</output>
 }
 
-function History({ scope }) {
-  const clips = useClips()
+function History({ scope, limit }) {
+  const clips = useClips({ limit })
   useLayoutEffect(() => {
     app.clips = clips
     app.commits.push({ scope, listed: clips.map(({ clipId }) => clipId) })
   })
 }
 
-function App({ hook, history, ...props }) {
-  return (
-    <StrictMode>
-      <PaperclipProvider {...props}>
-        <input type="file" />
-        <Slot scope={props.scope} options={hook} />
-        {history && <History scope={props.scope} />}
-      </PaperclipProvider>
-    </StrictMode>
+/** With `activity`, the provider is inside an `Activity` of that mode. */
+function App({ hook, history, limit, activity, ...props }) {
+  const provider = (
+    <PaperclipProvider {...props} onUserChange={(user) => app.users.push(user)}>
+      <input type="file" />
+      <Slot scope={props.scope} options={hook} />
+      {history && <History scope={props.scope} limit={limit} />}
+    </PaperclipProvider>
   )
+  return <StrictMode>{activity ? <Activity mode={activity}>{provider}</Activity> : provider}</StrictMode>
 }
 
 app.configure({})

@@ -49,3 +49,5 @@ export function untilStored(tab, clipId) {
 
 export const untilFileIsStored = (tab, clipId) =>
   eventually(async () => expect(await stored(tab)).toHaveProperty([`f/${clipId}/`]))
+
+export const databaseNames = (tab) => tab.run(async () => (await indexedDB.databases()).map(({ name }) => name))

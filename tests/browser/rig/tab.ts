@@ -10,8 +10,12 @@ export const eventually = (check) => vi.waitFor(check, { timeout: WAIT_MS, inter
 export class Tab {
   constructor(public page) {}
 
+  static url(origin, config) {
+    return `${origin}/?config=${encodeURIComponent(JSON.stringify(config))}`
+  }
+
   static async open(page, origin, config = {}) {
-    await page.goto(`${origin}/?config=${encodeURIComponent(JSON.stringify(config))}`)
+    await page.goto(Tab.url(origin, config))
     const tab = new Tab(page)
     await tab.shows({})
     return tab
@@ -24,12 +28,14 @@ export class Tab {
   /** The hook's state as last committed, and the cache's status and list. */
   state() {
     return this.run(() => {
-      const { retry: _, error, text, reasoning: _reasoning, chunks, ...state } = app.state
+      const plain = (error) => error && { ...error, message: error.message }
+      const { retry: _, error, connectionError, text, reasoning: _reasoning, chunks, ...state } = app.state
       return {
         ...state,
         text: text.slice(0, 10_000),
         items: chunks.map(({ type }) => type),
-        error: error && { ...error, message: error.message },
+        error: plain(error),
+        connectionError: plain(connectionError),
         cacheStatus: app.cacheStatus,
         clips: app.clips,
       }
@@ -79,6 +85,23 @@ export class Tab {
 
   configure(changes) {
     return this.run((changes) => app.configure(changes), changes)
+  }
+
+  /** Ends the client's backoff, as the browser does when the network is back. */
+  goOnline() {
+    return this.run(() => void dispatchEvent(new Event('online')))
+  }
+
+  /** Calls a method of the client, and resolves with `{value}` or with `{error}`. */
+  call(method, ...values) {
+    return this.run(
+      ([method, values]) =>
+        app.client[method](...values).then(
+          (value) => ({ value }),
+          (error) => ({ error: { ...error, name: error.name, message: error.message } }),
+        ),
+      [method, values],
+    )
   }
 
   /** A headless tab is always in sight, so this says otherwise as the browser would. */

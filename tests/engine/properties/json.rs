@@ -1,12 +1,12 @@
 //! The engine's borrowed JSON beside serde_json's trees.
 
 use fastrand::Rng;
-use paperclip::engine::json::{Json, quote};
+use paperclip::protocol::json::Json;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::mutate;
-use crate::support::{for_seeds, output, pick};
+use crate::support::{for_seeds, pick};
 
 fn string(rng: &mut Rng) -> String {
     let pieces =
@@ -90,12 +90,4 @@ fn takes_a_bom_half_a_surrogate_pair_and_any_depth() {
     let text = format!("\u{feff}{{\"deep\":{}{},\"half\":\"a\\ud83eb\"}}", "[".repeat(100_000), "]".repeat(100_000));
     let [deep, half] = Json::object(text.as_bytes(), ["deep", "half"]).unwrap();
     assert_eq!((deep.raw().len(), half.string()), (200_000, "a\u{fffd}b".into()));
-}
-
-#[test]
-fn quoted_text_reads_back() {
-    for_seeds(0..2_000, |rng| {
-        let text = output::text(rng, 20) + &rng.char('\0'..='\u{80}').to_string();
-        assert_eq!(serde_json::from_str::<String>(&quote(&text)).unwrap(), text);
-    });
 }

@@ -1,7 +1,7 @@
 //! However a result is cut into chunks, merged into spans and split into reads, it comes out as it went in.
 
+use crate::support::tab::Storage;
 use fastrand::Rng;
-use paperclip::engine::Storage;
 
 use crate::support::output::{self, Chunk};
 use crate::support::page::Page;

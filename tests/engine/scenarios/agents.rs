@@ -20,8 +20,7 @@ impl Room {
         let mut page = Page::new();
         page.run(|tab| {
             tab.open(CHANNEL, Storage::Memory);
-            tab.engine.bind(1, CHANNEL, "me", false);
-            tab.engine.listen(CHANNEL, "me", "scan", true);
+            tab.bind(1, address(CHANNEL, "me"), "scan");
         });
         let connection = page.connect("agent=chn_a:me");
         page.send(&connection, snapshot("e", 0, &[]));
@@ -65,8 +64,8 @@ impl Room {
         self.said()
     }
 
-    fn send(&mut self, ticket: u32) -> Vec<String> {
-        self.page.run(|tab| tab.engine.say(ticket, CHANNEL, "me", Some("ocr"), "scan", "{}"));
+    fn send(&mut self, promise: u32) -> Vec<String> {
+        self.page.run(|tab| tab.say(promise, address(CHANNEL, "me"), Some("ocr"), "scan", "{}"));
         self.said()
     }
 
@@ -76,12 +75,12 @@ impl Room {
         self.hear(message);
     }
 
-    fn outcome(&self, ticket: u32) -> Option<&Value> {
-        self.page.tab.settled.get(&ticket)
+    fn outcome(&self, promise: u32) -> Option<&Value> {
+        self.page.tab.settled.get(&promise)
     }
 
-    fn has_fallen_back(&self, ticket: u32) -> bool {
-        self.outcome(ticket) == Some(&json!({"tripped": true}))
+    fn has_fallen_back(&self, promise: u32) -> bool {
+        self.outcome(promise) == Some(&json!({"tripped": true}))
     }
 
     /// The numbers of the work that handlers were called for.
@@ -95,7 +94,7 @@ impl Room {
 
     fn finish(&mut self, error: Option<&str>) -> Vec<String> {
         let work = *self.deliveries().last().unwrap();
-        self.page.run(|tab| tab.engine.finish(CHANNEL, "me", work, error));
+        self.page.command(Command::Finish { agent: address(CHANNEL, "me"), work, error: error.map(String::from) });
         self.said()
     }
 
@@ -185,7 +184,7 @@ fn a_late_acknowledgement_ends_the_replays() {
 fn a_target_is_not_blamed_while_the_sender_cannot_hear() {
     let mut room = Room::new();
     room.send(SEND);
-    room.page.reply(&room.connection, Reply::Closed);
+    room.page.reply(&room.connection, HttpReply::Closed);
     room.page.wait(20_000);
     room.reconnect(sync(CHANNEL, "e", 3, 3));
     room.acknowledge("done", 2);
@@ -195,7 +194,7 @@ fn a_target_is_not_blamed_while_the_sender_cannot_hear() {
 #[test]
 fn an_acknowledgement_may_come_before_the_answer_to_the_post() {
     let mut room = Room::new();
-    room.page.run(|tab| tab.engine.say(SEND, CHANNEL, "me", Some("ocr"), "scan", "{}"));
+    room.page.run(|tab| tab.say(SEND, address(CHANNEL, "me"), Some("ocr"), "scan", "{}"));
     let post = room.page.request("/messages");
     let seq = room.hear(post.json());
     room.acknowledge("done", seq);
@@ -219,8 +218,8 @@ fn a_receiver_acknowledges_every_copy_but_handles_the_message_once() {
 #[test]
 fn only_messages_for_an_agent_make_it_report() {
     let mut room = Room::new();
-    room.page.run(|tab| tab.engine.listen(CHANNEL, "me", "state", true));
-    room.page.run(|tab| tab.engine.say(SEND, CHANNEL, "me", None, "scan", "{}"));
+    room.page.command(Command::Listen { agent: address(CHANNEL, "me"), types: vec!["scan".into(), "state".into()] });
+    room.page.run(|tab| tab.say(SEND, address(CHANNEL, "me"), None, "scan", "{}"));
     assert_eq!(room.said(), ["scan"]);
     room.hear(json!({"type": "scan", "from": "ocr", "to": "another"}));
     room.hear(json!({"type": "other", "from": "ocr"}));
@@ -235,8 +234,8 @@ fn only_messages_for_an_agent_make_it_report() {
 #[test]
 fn messages_keep_their_order_and_a_resend_is_the_same_bytes() {
     let mut room = Room::new();
-    for (ticket, kind) in [(SEND, "first"), (SEND + 1, "second"), (SEND + 2, "third")] {
-        room.page.run(|tab| tab.engine.say(ticket, CHANNEL, "me", None, kind, "{}"));
+    for (promise, kind) in [(SEND, "first"), (SEND + 1, "second"), (SEND + 2, "third")] {
+        room.page.run(|tab| tab.say(promise, address(CHANNEL, "me"), None, kind, "{}"));
     }
     let lost = room.page.answer("/messages", 0, "");
     assert_eq!(room.page.refuse("/messages", 400, "VALIDATION_FAILED").body, lost.body);
@@ -255,7 +254,7 @@ fn an_agent_that_was_reported_dead_reports_again() {
 fn a_lost_log_brings_a_new_ready_and_the_unfinished_sends_again() {
     let mut room = Room::new();
     room.send(SEND);
-    room.page.reply(&room.connection, Reply::Closed);
+    room.page.reply(&room.connection, HttpReply::Closed);
     room.head = 0;
     room.reconnect(snapshot("f", 0, &[]));
     assert_eq!(room.said(), ["ready", "scan"]);
@@ -265,7 +264,7 @@ fn a_lost_log_brings_a_new_ready_and_the_unfinished_sends_again() {
 fn leaving_says_so_ends_what_waits_and_closes_the_connection() {
     let mut room = Room::new();
     room.send(SEND);
-    room.page.run(|tab| tab.engine.unbind(2, CHANNEL, "me"));
+    room.page.run(|tab| tab.call(2, Call::Unbind(address(CHANNEL, "me"))));
     assert_eq!(room.page.answer("/messages", 200, "{}").json()["payload"]["left"], true);
     assert_eq!(room.outcome(SEND).unwrap()["error"]["code"], "CLIP_CANCELLED");
     assert!(room.outcome(2).is_some() && room.page.has_closed(&room.connection));

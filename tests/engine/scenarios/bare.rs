@@ -48,7 +48,7 @@ fn an_error_frame_needs_no_type() {
 #[test]
 fn a_drop_is_resumed_if_it_has_the_endpoint() {
     let (mut page, start) = started();
-    page.reply(&start, Reply::Closed);
+    page.reply(&start, HttpReply::Closed);
     let connection = page.connect("cursor=theirs:2");
     page.send(&connection, bare_chunk(2, "a") + &bare_chunk(3, "b"));
     assert_eq!(page.text(), "ab");
@@ -57,11 +57,11 @@ fn a_drop_is_resumed_if_it_has_the_endpoint() {
 #[test]
 fn a_drop_is_otherwise_an_interruption_with_no_automatic_retry() {
     let (mut page, start) = started();
-    page.reply(&start, Reply::Closed);
+    page.reply(&start, HttpReply::Closed);
     page.answer("cursor=theirs:2", 404, "Not found");
     assert_eq!((page.shown(CLIP).code(), &*page.text()), ("CLIP_INTERRUPTED", "a"));
     page.expect_rest();
-    page.run(|tab| tab.engine.retry(CLIP));
+    page.command(Command::Retry(CLIP.into()));
     let start = page.connect("/start");
     page.send(&start, frame("second", 1, r#""type":"handshake""#));
     assert_eq!((page.field("clipId"), &*page.text()), (&json!("second"), ""));
@@ -81,10 +81,10 @@ fn a_lost_start_is_not_sent_again_since_it_could_run_twice() {
 #[test]
 fn its_only_connection_outlives_the_last_watcher() {
     let (mut page, start) = started();
-    page.run(|tab| tab.engine.watch(CLIP, false));
+    page.command(Command::Unwatch(CLIP.into()));
     page.send(&start, bare_chunk(3, "b"));
     assert_eq!((&*page.text(), page.has_closed(&start)), ("ab", false));
-    page.run(|tab| tab.engine.cancel(CLIP));
+    page.command(Command::Cancel(CLIP.into()));
     page.answer("/theirs/cancel", 404, "");
     assert_eq!((page.shown(CLIP).status(), page.has_closed(&start)), ("cancelled", true));
     page.expect_rest();
@@ -107,7 +107,7 @@ fn its_sessions_drop_repeats_by_content_also_after_a_reload() {
         for _ in 0..2 {
             let connection = page.connect("GET /api/agent/stream?pc_id=pc-a");
             page.send(&connection, (0..count).map(envelope).collect::<String>());
-            page.reply(&connection, Reply::Closed);
+            page.reply(&connection, HttpReply::Closed);
         }
         assert_eq!(page.operations("pc-a").len(), count);
         page.wait(1_000);

@@ -1,33 +1,34 @@
 //! Restoring, eviction, and a cache that fails.
 
-use paperclip::engine::Config;
-use paperclip::engine::cache::{CacheStatus, Limits, Written, keys, list};
+use std::collections::BTreeSet;
+
+use paperclip::boundary::CacheStatus;
+use paperclip::engine::cache::keys;
 
 use super::*;
-use crate::support::tab::CONFIG;
 use crate::support::wire::COMPLETED;
 
 const HOUR: u64 = 60 * MINUTE;
 
 impl Page {
     /// Reads a clip of 10 kB into the cache, and lets go of it.
-    fn cache_clip(&mut self, id: &str, is_finished: bool) {
+    pub fn cache_clip(&mut self, id: &str) {
         self.watch(id, Storage::Cached);
         let connection = self.connect(id);
-        let end = if is_finished { frame(id, 3, COMPLETED) } else { String::new() };
-        self.send(&connection, opening(id, "e") + &frame(id, 2, &chunk(1, [b'x'; 10_000])) + &end);
-        self.run(|tab| tab.engine.forget(id));
+        self.send(&connection, opening(id, "e") + &frame(id, 2, &chunk(1, [b'x'; 10_000])) + &frame(id, 3, COMPLETED));
+        self.command(Command::Forget(id.into()));
         self.wait(MINUTE);
     }
 
-    fn cached_ids(&self) -> Vec<String> {
-        let clips: Vec<Value> = serde_json::from_str(&list(&self.store.read(keys::INDEX, None).0)).unwrap();
-        clips.iter().map(|clip| clip["clipId"].as_str().unwrap().into()).collect()
+    pub fn cached_ids(&mut self) -> Vec<String> {
+        self.run(|tab| tab.call(0, Call::ListClips(u32::MAX)));
+        let ids: BTreeSet<_> = self.tab.listed.iter().map(|row| row.clip_id.to_string()).collect();
+        ids.into_iter().collect()
     }
 }
 
-fn page_with(max_bytes: u64, max_age_ms: u64) -> Page {
-    Page::with(Config { cache: Limits { max_bytes, max_age_ms }, ..CONFIG })
+fn page_with(max_cache_bytes: u64, max_cache_age_ms: u64) -> Page {
+    Page::with(Config { max_cache_bytes, max_cache_age_ms, ..CONFIG })
 }
 
 #[test]
@@ -44,7 +45,7 @@ fn a_reload_shows_what_was_cached_and_asks_only_for_the_rest() {
 #[test]
 fn a_finished_clip_opens_with_no_request_at_all() {
     let mut page = Page::new();
-    page.cache_clip(CLIP, true);
+    page.cache_clip(CLIP);
     page.reload();
     page.hello = None;
     page.watch(CLIP, Storage::Cached);
@@ -53,32 +54,33 @@ fn a_finished_clip_opens_with_no_request_at_all() {
 }
 
 #[test]
-fn the_least_recently_read_goes_first_but_never_a_pinned_or_unfinished_clip() {
+fn the_least_recently_read_goes_first_but_never_a_pinned_or_shown_clip() {
     let mut page = page_with(45_000, u64::MAX);
-    page.cache_clip("clp_pinned", true);
-    page.run(|tab| tab.engine.pin(1, "clp_pinned", true));
-    page.cache_clip("clp_running", false);
-    page.cache_clip("clp_1", true);
-    page.cache_clip("clp_2", true);
+    page.cache_clip("clp_pinned");
+    page.run(|tab| tab.call(1, Call::Pin("clp_pinned".into())));
+    page.cache_clip("clp_shown");
+    page.watch("clp_shown", Storage::Cached);
+    page.cache_clip("clp_1");
+    page.cache_clip("clp_2");
     page.watch("clp_1", Storage::Cached);
-    page.run(|tab| tab.engine.forget("clp_1"));
+    page.command(Command::Forget("clp_1".into()));
     page.wait(MINUTE);
-    page.cache_clip("clp_3", true);
-    assert_eq!(page.cached_ids(), ["clp_1", "clp_3", "clp_pinned", "clp_running"]);
+    page.cache_clip("clp_3");
+    assert_eq!(page.cached_ids(), ["clp_1", "clp_3", "clp_pinned", "clp_shown"]);
     assert!(page.store.0.keys().all(|key| !key.contains("clp_2")));
-    page.run(|tab| tab.engine.pin(2, "clp_pinned", false));
-    page.cache_clip("clp_4", true);
-    assert_eq!(page.cached_ids(), ["clp_1", "clp_3", "clp_4", "clp_running"]);
+    page.run(|tab| tab.call(2, Call::Unpin("clp_pinned".into())));
+    page.cache_clip("clp_4");
+    assert_eq!(page.cached_ids(), ["clp_1", "clp_3", "clp_4", "clp_shown"]);
 }
 
 #[test]
 fn old_clips_go_but_not_one_that_is_pinned_or_on_screen() {
     let mut page = page_with(u64::MAX, HOUR);
-    ["clp_old", "clp_pinned", "clp_shown"].iter().for_each(|id| page.cache_clip(id, true));
-    page.run(|tab| tab.engine.pin(1, "clp_pinned", true));
+    ["clp_old", "clp_pinned", "clp_shown"].iter().for_each(|id| page.cache_clip(id));
+    page.run(|tab| tab.call(1, Call::Pin("clp_pinned".into())));
     page.watch("clp_shown", Storage::Cached);
     page.wait(2 * HOUR);
-    page.cache_clip("clp_new", true);
+    page.cache_clip("clp_new");
     assert_eq!(page.cached_ids(), ["clp_new", "clp_pinned", "clp_shown"]);
 }
 
@@ -88,32 +90,32 @@ fn a_hung_cache_holds_up_a_read_or_a_start_only_briefly() {
     let began = page.now;
     page.watch(CLIP, Storage::Cached);
     page.start("clp_b", &[]);
-    page.run(|tab| tab.engine.pin(1, CLIP, true));
+    page.run(|tab| tab.call(1, Call::Pin(CLIP.into())));
     assert_eq!(page.field("restoring"), true);
     let connection = page.connect("/stream");
     page.send(&connection, opening(CLIP, "e") + &text(2, "a"));
     assert!(page.request("/start").at <= began + 1_500 && connection.at <= began + 1_500);
     assert_eq!((&*page.text(), page.tab.engine.cache_status()), ("a", CacheStatus::Unavailable));
-    assert_eq!(page.tab.settled[&1], json!({}));
+    page.wait(10_000);
+    assert_eq!(page.tab.settled[&1]["error"]["message"], "The browser's storage is not available.");
 }
 
 #[test]
 fn a_full_cache_says_so_makes_room_and_gets_the_whole_clip_in_the_end() {
     let mut page = Page::new();
-    page.cache_clip("clp_old", true);
+    page.cache_clip("clp_old");
     page.watch(CLIP, Storage::Cached);
     let (connection, log) = (page.connect("/stream"), opening(CLIP, "e") + &text(2, "a"));
-    page.write_failure = Some(Written::Full);
+    page.quota = Some(page.store.bytes());
     page.send(&connection, &log);
     page.wait(300);
     assert_eq!((&*page.text(), page.tab.engine.cache_status()), ("a", CacheStatus::Full));
-    page.write_failure = None;
     page.wait(1_000);
     page.send(&connection, frame(CLIP, 3, COMPLETED));
     let backfill = page.connect("cursor=clp_a:0");
     page.send(&backfill, log + &frame(CLIP, 3, COMPLETED));
     page.expect_rest();
-    assert_eq!((&*page.text(), page.cached_ids()), ("a", vec![CLIP.to_owned()]));
+    assert_eq!((page.text(), page.cached_ids()), ("a".into(), vec![CLIP.to_owned()]));
 }
 
 #[test]
@@ -141,9 +143,12 @@ fn a_removed_clip_leaves_nothing_and_is_not_written_back() {
     let (mut page, connection) = reading(Storage::Cached);
     page.wait(1_000);
     page.send(&connection, text(3, "b"));
-    page.run(|tab| tab.engine.remove(1, CLIP, true));
-    page.run(|tab| tab.engine.delete(2, CLIP));
-    page.answer("DELETE /api/v1/clip/clp_a", 404, "");
+    page.run(|tab| tab.call(1, Call::Remove(CLIP.into())));
+    page.run(|tab| tab.call(2, Call::Delete(CLIP.into())));
+    page.refuse("DELETE /api/v1/clip/clp_a", 404, "CLIP_NOT_FOUND");
     page.expect_rest();
-    assert_eq!((page.store.0.len(), &page.tab.settled[&1], &page.tab.settled[&2]), (0, &json!({}), &json!({})));
+    assert_eq!(
+        (page.store.0.keys().filter(|key| *key != keys::USER).count(), &page.tab.settled[&1], &page.tab.settled[&2]),
+        (0, &json!({}), &json!({}))
+    );
 }

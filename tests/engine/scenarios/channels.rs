@@ -15,7 +15,7 @@ fn joined() -> (Page, Request) {
 #[test]
 fn a_snapshot_is_no_hole_and_a_drop_loses_no_message() {
     let (mut page, connection) = joined();
-    page.reply(&connection, Reply::Closed);
+    page.reply(&connection, HttpReply::Closed);
     let connection = page.connect("cursor=chn_a:40:e");
     let news = event(41, json!({"type": "news", "from": "ocr"}));
     page.send(&connection, sync(CHANNEL, "e", 41, 41) + &news + &news);
@@ -28,7 +28,7 @@ fn a_snapshot_is_no_hole_and_a_drop_loses_no_message() {
 fn a_trimmed_log_or_another_epoch_is_reported_as_missed() {
     for (epoch, head) in [("e", 20_000), ("f", 3)] {
         let (mut page, connection) = joined();
-        page.reply(&connection, Reply::Closed);
+        page.reply(&connection, HttpReply::Closed);
         let connection = page.connect("cursor=chn_a:40:e");
         page.send(&connection, snapshot(epoch, head, &[report("ocr", 1, "done")]));
         assert_eq!(page.operations(CHANNEL)[1], &json!(["snapshot", [report("ocr", 1, "done")], true]));

@@ -1,7 +1,7 @@
 //! Holes, repeats, epochs, and the status machine.
 
 use super::*;
-use crate::support::wire::{COMPLETED, control};
+use crate::support::wire::COMPLETED;
 
 #[test]
 fn repeats_are_dropped_and_old_timestamps_only_counted() {
@@ -53,7 +53,7 @@ fn holes_in_different_places_never_add_up() {
 fn another_epoch_or_a_head_behind_the_cursor_replaces_the_copy() {
     for epoch in ["f", "e"] {
         let (mut page, connection) = reading(Storage::Cached);
-        page.reply(&connection, Reply::Closed);
+        page.reply(&connection, HttpReply::Closed);
         let connection = page.connect("cursor=clp_a:2:e");
         page.send(&connection, opening(CLIP, epoch) + &text(2, "x"));
         assert_eq!((&*page.text(), page.shown(CLIP).resets), ("x", 1));
@@ -115,25 +115,4 @@ fn an_event_past_the_limit_is_refused_by_name() {
     assert_eq!((page.shown(CLIP).code(), &*page.text()), ("CLIP_TOO_LARGE", "a"));
     assert!(page.field("error")["message"].as_str().unwrap().contains("16777216 bytes"));
     page.expect_rest();
-}
-
-#[test]
-fn a_change_of_user_empties_memory_and_stops_the_cache() {
-    let sync_for = |user| control("sync", json!({"stream": CLIP, "epoch": "e", "from": 1, "head": 1, "user": user}));
-    let mut page = Page::new();
-    page.watch(CLIP, Storage::Cached);
-    let connection = page.connect("/stream");
-    page.send(&connection, sync_for("first") + &frame(CLIP, 1, HANDSHAKE));
-    page.wait(1_000);
-    let stored = page.store.0.clone();
-    page.reply(&connection, Reply::Closed);
-    let connection = page.connect("/stream");
-    page.send(&connection, sync_for("second") + &text(2, "the second user's"));
-    assert!(page.tab.user_has_changed && page.has_closed(&connection));
-    assert_eq!((&*page.text(), page.diagnostics()), ("", Value::Null));
-    page.start("clp_b", &[]);
-    let connection = page.connect("/start");
-    page.send(&connection, opening("clp_b", "e") + &frame("clp_b", 2, COMPLETED));
-    page.expect_rest();
-    assert_eq!((page.shown("clp_b").status(), &page.store.0), ("completed", &stored));
 }

@@ -1,7 +1,5 @@
 //! Starting, cancelling and retrying.
 
-use paperclip::engine::io::UNSENDABLE;
-
 use super::*;
 use crate::support::wire::COMPLETED;
 
@@ -53,7 +51,7 @@ fn after_output_the_user_decides_and_a_retry_replaces_it() {
     page.watch(CLIP, Storage::Cached);
     assert_eq!((&*page.text(), page.shown(CLIP).code()), ("half", "CLIP_TIMEOUT"));
     page.answer("cursor=clp_a:3:e", 204, "");
-    page.run(|tab| tab.engine.retry(CLIP));
+    page.command(Command::Retry(CLIP.into()));
     let start = page.connect("/start");
     page.send(&start, opening(CLIP, "f") + &text(2, "whole"));
     assert_eq!((start.attempt(), &*page.text(), page.shown(CLIP).code()), (2, "whole", ""));
@@ -76,10 +74,7 @@ fn an_error_that_was_not_seen_live_is_not_retried() {
 #[test]
 fn auto_retry_can_be_turned_off() {
     let mut page = Page::new();
-    page.run(|tab| {
-        tab.open(CLIP, Storage::Memory);
-        tab.start(CLIP, Order::default());
-    });
+    page.run(|tab| tab.start(PreparedStart { id: CLIP.into(), ..Default::default() }));
     page.refuse("/start", 429, "CLIP_RATE_LIMITED");
     assert_eq!(page.shown(CLIP).code(), "CLIP_RATE_LIMITED");
     page.expect_rest();
@@ -121,15 +116,17 @@ fn a_start_and_a_cancel_made_offline_go_out_once_after_a_reload() {
     let (mut page, _) = reading(Storage::Cached);
     page.set(OFFLINE);
     page.start("clp_b", &[]);
-    page.run(|tab| tab.engine.cancel(CLIP));
+    page.command(Command::Cancel(CLIP.into()));
     assert_eq!((page.shown(CLIP).status(), &*page.text()), ("cancelled", "a"));
     page.reload();
-    page.run(|tab| tab.engine.activate_cache());
+    page.command(Command::ActivateCache);
     assert_eq!(page.answer("/clp_a/cancel", 204, "").json(), json!({"attempt": 1}));
     page.answer("/start", 202, "{}");
+    let connection = page.connect("cursor=clp_b:0&passive=clp_b");
+    page.send(&connection, opening("clp_b", "e") + &frame("clp_b", 2, COMPLETED));
     page.expect_rest();
     page.reload();
-    page.run(|tab| tab.engine.activate_cache());
+    page.command(Command::ActivateCache);
     page.expect_rest();
 }
 
@@ -138,10 +135,10 @@ fn an_unconfirmed_cancel_outlives_another_tabs_record_of_the_job() {
     let mut page = Page::new();
     page.start(CLIP, &[]);
     let mut before = page.store.0.clone();
-    page.run(|tab| tab.engine.cancel(CLIP));
+    page.command(Command::Cancel(CLIP.into()));
     page.store.0.append(&mut before);
     page.reload();
-    page.run(|tab| tab.engine.activate_cache());
+    page.command(Command::ActivateCache);
     page.answer("/cancel", 204, "");
     page.expect_rest();
 }
@@ -151,11 +148,11 @@ fn a_retry_waits_for_the_cancel_before_it() {
     let mut page = Page::new();
     page.start(CLIP, &[]);
     let start = page.request("/start");
-    page.run(|tab| tab.engine.cancel(CLIP));
-    page.run(|tab| tab.engine.retry(CLIP));
+    page.command(Command::Cancel(CLIP.into()));
+    page.command(Command::Retry(CLIP.into()));
     let cancel = page.request("/cancel");
     page.expect_no_request_for(5_000);
-    page.reply(&cancel, response(204, Some("")));
+    page.reply(&cancel, page.response(204, Some("")));
     assert!(page.has_closed(&start));
     assert_eq!(page.request("/start").attempt(), 2);
 }
@@ -164,10 +161,10 @@ fn a_retry_waits_for_the_cancel_before_it() {
 fn a_later_cancel_closes_an_unanswered_one() {
     let mut page = Page::new();
     page.start(CLIP, &[]);
-    page.run(|tab| tab.engine.cancel(CLIP));
+    page.command(Command::Cancel(CLIP.into()));
     let first = page.request("/cancel");
-    page.run(|tab| tab.engine.retry(CLIP));
-    page.run(|tab| tab.engine.cancel(CLIP));
+    page.command(Command::Retry(CLIP.into()));
+    page.command(Command::Cancel(CLIP.into()));
     assert!(page.has_closed(&first));
     assert_eq!(page.request("/cancel").json(), json!({"attempt": 2}));
 }
@@ -177,7 +174,7 @@ fn a_cancel_stops_an_automatic_retry() {
     let mut page = Page::new();
     page.start(CLIP, &[]);
     page.refuse("/start", 429, "CLIP_RATE_LIMITED");
-    page.run(|tab| tab.engine.cancel(CLIP));
+    page.command(Command::Cancel(CLIP.into()));
     page.answer("/cancel", 204, "");
     assert_eq!((page.shown(CLIP).status(), page.field("error")), ("cancelled", &Value::Null));
     page.expect_rest();
@@ -187,7 +184,7 @@ fn a_cancel_stops_an_automatic_retry() {
 fn a_clip_is_read_although_another_tab_has_erased_its_request() {
     let mut page = Page::new();
     page.start(CLIP, &[]);
-    page.refuse("/start", UNSENDABLE, "CLIP_FAILED");
+    page.fail_to_send("/start", SendFailure::RequestLost);
     let connection = page.connect("/stream");
     page.send(&connection, opening(CLIP, "e") + &frame(CLIP, 2, COMPLETED));
     assert_eq!(page.shown(CLIP).status(), "completed");
@@ -196,7 +193,7 @@ fn a_clip_is_read_although_another_tab_has_erased_its_request() {
 #[test]
 fn letting_go_of_a_clip_cancels_nothing() {
     let (mut page, connection) = reading(Storage::Memory);
-    page.run(|tab| tab.engine.forget(CLIP));
+    page.command(Command::Forget(CLIP.into()));
     assert!(page.has_closed(&connection));
     page.expect_rest();
 }

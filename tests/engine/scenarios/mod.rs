@@ -10,17 +10,19 @@ mod reconnecting;
 mod sessions;
 mod uploads;
 
-use paperclip::engine::io::{Body, Reply, Response};
-use paperclip::engine::{Conditions, Order, Storage};
+use paperclip::boundary::{Accept, Body, Call, Command, Config, Event, PreparedStart, SendFailure};
+use paperclip::engine::Conditions;
+use paperclip::engine::action::{HttpReply, Response, ResponseBody};
 use serde_json::{Value, json};
 
 use crate::support::page::{Page, Request, response};
-use crate::support::shown::Delta;
+use crate::support::shown::{Delta, with_whole_numbers};
+use crate::support::tab::{CONFIG, Storage, address};
 use crate::support::wire::{HANDSHAKE, chunk, frame, sync};
 
 const CLIP: &str = "clp_a";
 const MINUTE: u64 = 60_000;
-const OFFLINE: Conditions = Conditions { offline: true, hidden: false, paused: false };
+const OFFLINE: Conditions = Conditions { offline: true, hidden: false, frozen: false, has_service_worker: false };
 
 /// The frame of `CLIP` that brings its chunk number `seq - 1`.
 fn text(seq: usize, text: &str) -> String {
@@ -51,7 +53,7 @@ impl Request {
     }
 
     fn json(&self) -> Value {
-        let (Body::Json(json) | Body::Signed { json, .. }) = &self.body else { panic!("{self:?} has no JSON") };
+        let Body::Json { json, .. } = &self.body else { panic!("{self:?} has no JSON") };
         serde_json::from_str(json).unwrap()
     }
 }
@@ -59,16 +61,15 @@ impl Request {
 impl Page {
     fn start(&mut self, id: &str, files: &[(&str, u64)]) {
         let files = files.iter().map(|&(id, size)| (id.into(), size)).collect();
-        self.run(|tab| tab.open(id, Storage::CachedAndNew));
-        self.run(|tab| tab.engine.watch(id, true));
-        self.run(|tab| tab.start(id, Order { auto_retry: true, files, ..Order::default() }));
+        let start = PreparedStart { id: id.into(), is_cached: true, auto_retry: true, files, ..Default::default() };
+        self.run(|tab| tab.start(start));
     }
 
     /// Answers the next request for `part`.
     #[track_caller]
     fn answer(&mut self, part: &str, status: u16, body: &str) -> Request {
         let request = self.request(part);
-        self.reply(&request, response(status, Some(body)));
+        self.reply(&request, self.response(status, Some(body)));
         request
     }
 
@@ -81,8 +82,24 @@ impl Page {
     #[track_caller]
     fn put_off(&mut self, part: &str, status: u16, ms: u64) -> Request {
         let request = self.request(part);
-        self.reply(&request, Reply::Response(Response { status, retry_after: Some(ms), text: Some(String::new()) }));
+        let body = ResponseBody::Text(String::new());
+        self.reply(&request, HttpReply::Response(Response { status, retry_after: Some(ms), is_marked: true, body }));
         request
+    }
+
+    /// Something other than the server answers the next request for `part`.
+    #[track_caller]
+    fn intercept(&mut self, part: &str, status: u16, body: &str) -> Request {
+        let request = self.request(part);
+        self.reply(&request, response(status, Some(body), false));
+        request
+    }
+
+    /// The next request for `part` cannot be put together.
+    #[track_caller]
+    fn fail_to_send(&mut self, part: &str, failure: SendFailure) {
+        let request = self.request(part);
+        self.reply(&request, HttpReply::Failed(failure));
     }
 
     fn set(&mut self, conditions: Conditions) {
@@ -106,11 +123,11 @@ impl Page {
     }
 
     fn diagnostics(&self) -> Value {
-        serde_json::from_str::<Value>(&self.tab.engine.inspect().finish()).unwrap()["streams"][0].clone()
+        with_whole_numbers(json!(self.tab.engine.diagnostics(0.0).streams.first()))
     }
 
     fn has_closed(&self, request: &Request) -> bool {
-        self.aborted.contains(&request.token)
+        self.aborted.contains(&request.operation)
     }
 
     #[track_caller]

@@ -1,10 +1,6 @@
 //! Drops, backoff, silence, and sharing connections.
 
-use paperclip::engine::Config;
-use paperclip::engine::io::Accept;
-
 use super::*;
-use crate::support::tab::CONFIG;
 use crate::support::wire::{COMPLETED, control, hello};
 
 fn ping(head: u64) -> String {
@@ -15,7 +11,7 @@ fn ping(head: u64) -> String {
 fn a_drop_after_progress_resumes_at_once_from_the_last_whole_event() {
     let (mut page, connection) = reading(Storage::Memory);
     page.send(&connection, text(3, "b").trim_end());
-    page.reply(&connection, Reply::Closed);
+    page.reply(&connection, HttpReply::Closed);
     assert_eq!((page.shown(CLIP).status(), page.field("connection")), ("streaming", &json!("reconnecting")));
     let again = page.connect("/stream?merge=true&cursor=clp_a:2:e");
     assert_eq!(again.at, connection.at);
@@ -48,11 +44,11 @@ fn failures_back_off_exponentially_to_30_s_with_jitter_and_no_limit() {
 fn a_connection_that_closes_with_nothing_new_backs_off_too() {
     let (mut page, mut connection) = reading(Storage::Memory);
     for _ in 0..10 {
-        page.reply(&connection, Reply::Closed);
+        page.reply(&connection, HttpReply::Closed);
         connection = page.connect("/stream");
         page.send(&connection, sync(CLIP, "e", 3, 2));
     }
-    page.reply(&connection, Reply::Closed);
+    page.reply(&connection, HttpReply::Closed);
     page.expect_no_request_for(14_000);
 }
 
@@ -75,7 +71,7 @@ fn coming_online_or_into_sight_skips_the_wait() {
 fn retry_after_and_retry_lines_are_honoured_even_past_a_wake() {
     let (mut page, connection) = reading(Storage::Memory);
     page.send(&connection, "retry: 7000\n\n");
-    page.reply(&connection, Reply::Closed);
+    page.reply(&connection, HttpReply::Closed);
     let second = page.put_off("/stream", 503, 45_000);
     page.set(OFFLINE);
     page.set(Conditions::default());
@@ -86,17 +82,17 @@ fn retry_after_and_retry_lines_are_honoured_even_past_a_wake() {
 fn a_401_is_tried_once_more_each_time() {
     let (mut page, mut connection) = reading(Storage::Memory);
     for seq in 3..6 {
-        page.reply(&connection, Reply::Closed);
+        page.reply(&connection, HttpReply::Closed);
         let refused = page.refuse("/stream", 401, "CLIP_UNAUTHORIZED");
         connection = page.connect(&refused.line);
         assert_eq!(connection.at, refused.at);
         page.send(&connection, sync(CLIP, "e", seq, seq) + &text(seq, "b"));
     }
-    page.reply(&connection, Reply::Closed);
+    page.reply(&connection, HttpReply::Closed);
     (0..2).for_each(|_| drop(page.refuse("/stream", 401, "CLIP_UNAUTHORIZED")));
     assert_eq!((page.shown(CLIP).code(), &*page.text()), ("CLIP_UNAUTHORIZED", "abbb"));
     page.expect_rest();
-    page.run(|tab| tab.engine.retry(CLIP));
+    page.command(Command::Retry(CLIP.into()));
     page.request("cursor=clp_a:5:e");
 }
 
@@ -104,8 +100,8 @@ fn a_401_is_tried_once_more_each_time() {
 fn any_other_4xx_stops_the_reading_and_keeps_what_came() {
     for (status, code) in [(400, "VALIDATION_FAILED"), (403, "CLIP_UNAUTHORIZED"), (410, "CLIP_NOT_FOUND")] {
         let (mut page, connection) = reading(Storage::Memory);
-        page.reply(&connection, Reply::Closed);
-        page.answer("/stream", status, "<html>");
+        page.reply(&connection, HttpReply::Closed);
+        page.refuse("/stream", status, code);
         assert_eq!((page.shown(CLIP).code(), &*page.text()), (code, "a"));
         page.expect_rest();
     }
@@ -149,7 +145,7 @@ fn a_ping_head_past_the_cursor_reads_again() {
 #[test]
 fn a_ping_shows_a_lost_sync() {
     let (mut page, connection) = reading(Storage::Memory);
-    page.reply(&connection, Reply::Closed);
+    page.reply(&connection, HttpReply::Closed);
     let connection = page.connect("/stream");
     page.send(&connection, ping(2));
     assert!(page.has_closed(&connection));
@@ -190,35 +186,36 @@ fn streams_share_connections_and_one_that_is_gone_stops_no_other() {
 }
 
 #[test]
-fn a_tab_with_no_slot_polls_until_it_gets_one() {
+fn a_tab_with_no_permit_polls_until_it_gets_one() {
     let (mut page, connection) = reading(Storage::Memory);
-    page.has_free_slot = false;
-    page.reply(&connection, Reply::Closed);
+    page.has_free_permit = false;
+    page.reply(&connection, HttpReply::Closed);
     let poll = page.connect("live=false&cursor=clp_a:2:e");
     page.send(&poll, sync(CLIP, "e", 3, 3) + &text(3, "b"));
-    page.reply(&poll, Reply::Closed);
+    page.reply(&poll, HttpReply::Closed);
     assert_eq!((&*page.text(), page.field("connection")), ("ab", &json!("live")));
-    page.has_free_slot = true;
+    page.has_free_permit = true;
     assert_eq!(page.request("merge=true&cursor=clp_a:3:e").at, poll.at + 500);
 }
 
 #[test]
 fn a_frozen_page_holds_no_connection_and_catches_up_once() {
     let (mut page, connection) = reading(Storage::Memory);
-    page.set(Conditions { paused: true, ..Conditions::default() });
+    page.set(Conditions { frozen: true, ..Conditions::default() });
     assert!(page.has_closed(&connection));
     page.expect_rest();
     page.set(Conditions::default());
-    page.connect("cursor=clp_a:2:e");
+    let connection = page.connect("cursor=clp_a:2:e");
+    page.send(&connection, sync(CLIP, "e", 3, 2));
     page.expect_no_request_for(10_000);
 }
 
 #[test]
 fn fetch_learns_why_an_event_source_failed() {
-    let mut page = Page::with(Config { event_source: true, ..CONFIG });
+    let mut page = Page::with(Config { uses_event_source: true, ..CONFIG });
     page.watch(CLIP, Storage::Memory);
     let source = page.request("/stream");
-    page.reply(&source, Reply::Closed);
+    page.reply(&source, HttpReply::Closed);
     let probe = page.refuse("/stream", 403, "CLIP_UNAUTHORIZED");
     assert_eq!((source.accept, probe.accept), (Accept::EventSource, Accept::Stream));
     assert_eq!(page.shown(CLIP).code(), "CLIP_UNAUTHORIZED");

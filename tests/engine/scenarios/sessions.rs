@@ -6,6 +6,10 @@ fn envelope(seq: usize, version: &str, kind: &str) -> String {
     frame(SESSION, seq, &format!(r#""version":"{version}","payload":{{"type":"{kind}"}}"#))
 }
 
+fn publish(payload: &str, trace: Option<&str>) -> Call {
+    Call::Publish { id: SESSION.into(), payload: payload.into(), trace: trace.map(String::from) }
+}
+
 #[test]
 fn a_reader_waits_for_the_first_envelope_and_gets_each_with_its_role() {
     let mut page = Page::new();
@@ -29,7 +33,7 @@ fn a_reader_waits_for_the_first_envelope_and_gets_each_with_its_role() {
 #[test]
 fn envelopes_are_published_in_order_and_a_resend_is_the_same_bytes() {
     let mut page = Page::new();
-    (1..3).for_each(|ticket| page.run(|tab| tab.engine.publish(ticket, SESSION, r#"{"type":"step"}"#, Some("[]"))));
+    (1..3).for_each(|promise| page.run(|tab| tab.call(promise, publish(r#"{"type":"step"}"#, Some("[]")))));
     let lost = page.answer("POST /api/agent/publish", 0, "");
     assert_eq!(page.answer("/publish", 200, r#"{"seq":1}"#).body, lost.body);
     let second = page.refuse("/publish", 413, "CLIP_TOO_LARGE");
@@ -42,7 +46,7 @@ fn envelopes_are_published_in_order_and_a_resend_is_the_same_bytes() {
 #[test]
 fn publishing_to_a_server_that_never_answers_fails_in_the_end() {
     let mut page = Page::new();
-    page.run(|tab| tab.engine.publish(1, SESSION, "{}", None));
+    page.run(|tab| tab.call(1, publish("{}", None)));
     page.wait(5 * MINUTE);
     assert_eq!((&page.tab.settled[&1]["error"]["code"], page.tab.wake_at), (&json!("CLIP_INTERRUPTED"), None));
 }

@@ -1,7 +1,5 @@
 //! Large attachments. The server's parts are 1,000 bytes.
 
-use paperclip::engine::io::UNSENDABLE;
-
 use super::*;
 use crate::support::wire::hello;
 
@@ -17,7 +15,7 @@ fn accept_parts(page: &mut Page) -> Vec<(usize, u64, u64)> {
         };
         assert!(request.line.ends_with(&format!("/{}", start / 1_000)) && page.requests.len() < 2);
         parts.push((file, start, end));
-        page.reply(&request, response(204, Some("")));
+        page.reply(&request, page.response(204, Some("")));
     }
 }
 
@@ -50,8 +48,8 @@ fn a_reload_goes_on_after_the_parts_that_arrived() {
     (0..3).for_each(|_| drop(page.answer("PUT", 204, "")));
     page.reload();
     // The size of parts is fixed by the first.
-    page.hello = Some((200, hello(10_000, 64).replace(":1000,", ":4000,")));
-    page.run(|tab| tab.engine.activate_cache());
+    page.hello = Some((200, hello(10_000, 64).replace(r#"part_bytes":1000"#, r#"part_bytes":4000"#)));
+    page.command(Command::ActivateCache);
     assert_eq!(accept_parts(&mut page), [(0, 3_000, 4_000), (0, 4_000, 5_000)]);
 }
 
@@ -61,7 +59,7 @@ fn parts_wait_for_the_limits_in_hello() {
     page.start(CLIP, &[("fil_a", 1_500)]);
     (0..2).for_each(|_| drop(page.refuse("/hello", 401, "CLIP_UNAUTHORIZED")));
     assert_eq!(page.shown(CLIP).code(), "CLIP_UNAUTHORIZED");
-    page.run(|tab| tab.engine.retry(CLIP));
+    page.command(Command::Retry(CLIP.into()));
     page.answer("/hello", 0, "");
     page.answer("/hello", 200, &hello(10_000, 64));
     assert_eq!(accept_parts(&mut page), [(0, 0, 1_000), (0, 1_000, 1_500)]);
@@ -78,11 +76,14 @@ fn a_file_past_the_limit_is_refused_before_any_of_it_is_sent() {
 
 #[test]
 fn a_refused_part_or_a_lost_file_stops_the_upload() {
-    for (status, code) in [(413, "CLIP_TOO_LARGE"), (UNSENDABLE, "CLIP_FAILED")] {
+    for (status, code) in [(413, "CLIP_TOO_LARGE"), (0, "CLIP_FAILED")] {
         let mut page = Page::new();
         page.start(CLIP, &[("fil_a", 5_000)]);
         let other = page.request("fil_a/1");
-        page.refuse("fil_a/0", status, code);
+        match status {
+            0 => page.fail_to_send("fil_a/0", SendFailure::FileLost),
+            _ => drop(page.refuse("fil_a/0", status, code)),
+        }
         assert_eq!((page.shown(CLIP).code(), page.has_closed(&other)), (code, true));
         page.expect_rest();
     }
@@ -94,6 +95,6 @@ fn parts_that_the_server_has_lost_go_again_on_retry() {
     page.start(CLIP, &[("fil_a", 2_000)]);
     let parts = accept_parts(&mut page);
     page.refuse("/start", 400, "VALIDATION_FAILED");
-    page.run(|tab| tab.engine.retry(CLIP));
+    page.command(Command::Retry(CLIP.into()));
     assert_eq!(accept_parts(&mut page), parts);
 }

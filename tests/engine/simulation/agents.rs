@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use crate::support::tab::{Storage, address};
 use fastrand::Rng;
-use paperclip::engine::Storage;
-use paperclip::engine::io::{Body, Reply};
+use paperclip::boundary::{Body, Command};
+use paperclip::engine::action::HttpReply;
 use serde_json::{Value, json};
 
 use crate::support::channel::{CHANNEL, event, obituary, snapshot};
-use crate::support::page::{Page, Request, response};
+use crate::support::page::{Page, Request};
 use crate::support::shown::Delta;
 use crate::support::wire::{control, sync};
 use crate::support::{for_seeds, pick};
@@ -58,8 +59,7 @@ impl Process {
         let mut page = Page { now, ..Page::new() };
         page.run(|tab| {
             tab.open(CHANNEL, Storage::Memory);
-            tab.engine.bind(1, CHANNEL, id, false);
-            tab.engine.listen(CHANNEL, id, "scan", true);
+            tab.bind(1, address(CHANNEL, id), "scan");
         });
         Self { id, page, connection: None, away_ticks: 0, seen: 0, running: Vec::new(), handled: BTreeSet::new() }
     }
@@ -69,19 +69,20 @@ impl Process {
         self.page.wait(TICK_MS);
         for request in std::mem::take(&mut self.page.requests) {
             if rng.u8(..100) < loss {
-                self.page.reply(&request, response(0, None));
-            } else if let Body::Json(json) = &request.body {
+                self.page.reply(&request, self.page.response(0, None));
+            } else if let Body::Json { json, .. } = &request.body {
                 let answer = json!({"seq": log.append(serde_json::from_str(json).unwrap())}).to_string();
-                self.page.reply(&request, response(if rng.u8(..100) < loss { 502 } else { 200 }, Some(&answer)));
+                self.page
+                    .reply(&request, self.page.response(if rng.u8(..100) < loss { 502 } else { 200 }, Some(&answer)));
             } else {
                 self.connect(request, log);
             }
         }
         let is_cut = |(request, ..): &mut (Request, u32, usize)| {
-            self.page.aborted.contains(&request.token) || rng.u8(..100) < loss / 4
+            self.page.aborted.contains(&request.operation) || rng.u8(..100) < loss / 4
         };
         if let Some((request, ..)) = self.connection.take_if(is_cut) {
-            self.page.reply(&request, Reply::Closed);
+            self.page.reply(&request, HttpReply::Closed);
         }
         let Some((request, epoch, seq)) = &mut self.connection else { return self.be_away(log) };
         self.away_ticks = 0;
@@ -99,7 +100,7 @@ impl Process {
         let cursor = request.line.split('&').find_map(|pair| pair.strip_prefix("cursor=chn_a:")).unwrap();
         let seq = cursor.strip_suffix(&format!(":{}", log.epoch)).map(|seq| seq.parse::<usize>().unwrap());
         let resume = |seq| sync(CHANNEL, &log.epoch.to_string(), seq + 1, log.messages.len());
-        self.page.reply(&request, response(200, None));
+        self.page.reply(&request, self.page.response(200, None));
         self.page.send(&request, seq.map_or(log.snapshot(), resume));
         self.connection = Some((request, log.epoch, seq.unwrap_or(log.messages.len())));
     }
@@ -112,19 +113,19 @@ impl Process {
     }
 
     /// Starts and ends handlers. Returns the send whose handler has ended, if any.
-    fn work(&mut self, rng: &mut Rng, may_repeat: bool) -> Option<u64> {
+    fn work(&mut self, rng: &mut Rng) -> Option<u64> {
         let deltas = &self.page.shown(CHANNEL).content.0;
         for delta in &deltas[std::mem::replace(&mut self.seen, deltas.len())..] {
             if let Delta::Operation(operation) = delta
                 && operation[0] == "deliver"
             {
                 let send = operation[3]["payload"].as_u64().unwrap();
-                assert!(self.handled.insert(send) || may_repeat, "one process handled send {send} twice");
+                assert!(self.handled.insert(send), "one process handled send {send} twice");
                 self.running.push((operation[2].as_u64().unwrap(), send));
             }
         }
         let (work, send) = self.running.pop_if(|_| rng.u8(..4) == 0)?;
-        self.page.run(|tab| tab.engine.finish(CHANNEL, self.id, work, None));
+        self.page.command(Command::Finish { agent: address(CHANNEL, self.id), work, error: None });
         Some(send)
     }
 }
@@ -142,7 +143,7 @@ fn every_send_is_settled_and_handled_at_least_once() {
                 0..4 if is_stormy => {
                     let send = sends.end;
                     sender.page.run(|tab| {
-                        tab.engine.say(send, CHANNEL, "sender", Some("receiver"), "scan", &send.to_string())
+                        tab.say(send, address(CHANNEL, "sender"), Some("receiver"), "scan", &send.to_string())
                     });
                     sends.end += 1;
                 }
@@ -156,7 +157,7 @@ fn every_send_is_settled_and_handled_at_least_once() {
             sender.tick(&mut log, rng, loss);
             if dead_ticks == 0 {
                 receiver.tick(&mut log, rng, loss);
-                done.extend(receiver.work(rng, log.epoch > 1));
+                done.extend(receiver.work(rng));
             } else {
                 receiver.be_away(&mut log);
                 dead_ticks -= 1;
@@ -173,8 +174,7 @@ fn every_send_is_settled_and_handled_at_least_once() {
         }
         for send in sends {
             assert!(sender.page.tab.settled.contains_key(&send), "send {send} was never settled");
-            // An acknowledgement names only a `seq`, so one that outlives its log can be taken for another send's.
-            assert!(done.contains(&send.into()) || log.epoch > 1, "send {send} was never handled");
+            assert!(done.contains(&send.into()), "send {send} was never handled");
         }
     });
 }

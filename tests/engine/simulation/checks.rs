@@ -28,9 +28,26 @@ impl World {
         let has_reason = match shown.code() {
             "" => shown.status() != "cancelled" || self.wishes[id].was_cancelled,
             "CLIP_PROTOCOL" => self.weather.has_brought(&[DroppedEvent, ReorderedEvents, GarbledEvent]),
+            "CLIP_WRONG_USER" => self.weather.has_brought(&[OtherUser]),
             code => self.excuses.contains(code),
         };
         assert!(has_reason, "{id} has stopped for no reason: {shown}");
+        // A record that is damaged, or that is the last one which could be written, may say anything.
+        if shown.get("pending") == false && !self.weather.has_harmed_the_cache() {
+            let log = &self.server.logs[id];
+            assert!(shown.status() != "cancelled" || log.has_had_cancel, "the server never had the cancel of {id}");
+            assert!(
+                shown.status() != "starting" || !log.histories.is_empty(),
+                "the server never had the start of {id}"
+            );
+        }
+    }
+
+    pub fn check_promises(&self, number: usize) {
+        for (promise, outcome) in &self.windows[&number].tab.settled {
+            let is_done = self.server.done.contains(&self.promises[promise]);
+            assert!(is_done || outcome.get("error").is_some(), "{} resolved with nothing done", self.promises[promise]);
+        }
     }
 
     /// A job runs again only when the user asks, or after a failure that cost no output.

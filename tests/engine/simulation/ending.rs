@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use paperclip::engine::{Conditions, Storage};
+use paperclip::boundary::CacheStatus;
+use paperclip::engine::Conditions;
 
 use super::checks::{shows_all_of, shows_end_of_log};
-use super::server::SESSION;
-use super::world::{Event, World};
+use super::server::{OWNER, SESSION};
+use super::weather::Trouble;
+use super::world::{Event, Window, World};
 use crate::support::shown::Shown;
+use crate::support::tab::Storage;
 
 /// Longer than any backoff, patience and job together.
 const LONGEST_RECOVERY_MS: u64 = 120_000;
@@ -16,27 +19,35 @@ impl World {
     /// Returns how many finished clips then opened with no network.
     pub fn end(&mut self) -> u64 {
         self.weather.clear_up();
+        (self.user, self.quota) = (self.user.map(|_| OWNER), None);
         self.agenda.retain(|_, event| !matches!(event, Event::Deed(_)));
+        // A buffering proxy stays, so that the tabs have to get by with it.
         self.bring_all_up_to_date();
+        self.is_buffering = false;
         let survivors: Vec<_> = self.windows.keys().copied().collect();
         if self.server.logs.contains_key(SESSION) {
             survivors.iter().for_each(|&number| self.unwatch(number, SESSION));
             self.wait_for_quiet();
         }
-        let finished = self.finished_in_cached_tabs();
-        survivors.iter().for_each(|&number| drop(self.close_window(number)));
         let cache_was_sound = !self.weather.has_harmed_the_cache();
+        let finished = &self.finished_in_cached_tabs() | &self.finished_unwatched();
+        self.close_all_windows();
         self.check_outbox(|window| survivors.contains(&window) || cache_was_sound && !self.forgetful.contains(&window));
-        if cache_was_sound {
-            return self.open_offline(finished);
-        }
-        // One visit mends the cache.
+        let opened_offline = if cache_was_sound { self.open_offline(finished) } else { 0 };
+        // One visit mends the cache, and lets the user retry what was refused.
         let visitor = self.open_window(Storage::Cached, Conditions::default());
         self.wishes.keys().cloned().collect::<Vec<_>>().iter().for_each(|id| self.watch(visitor, id));
         self.bring_all_up_to_date();
+        for (id, wish) in self.wishes.iter().filter(|(_, wish)| cache_was_sound && wish.is_cached) {
+            assert!(self.server.logs[id].runs > 0 || wish.was_cancelled || wish.was_disowned, "{id} cannot be retried");
+        }
         let finished = self.finished_in_cached_tabs();
+        self.close_all_windows();
+        opened_offline + self.open_offline(finished)
+    }
+
+    fn close_all_windows(&mut self) {
         self.windows.keys().copied().collect::<Vec<_>>().into_iter().for_each(|number| drop(self.close_window(number)));
-        self.open_offline(finished)
     }
 
     fn watched(&self) -> impl Iterator<Item = (usize, &String, &Shown)> {
@@ -53,10 +64,11 @@ impl World {
 
     fn is_quiet(&self) -> bool {
         let is_busy = |event: &Event| !matches!(event, Event::Heartbeat(_) | Event::Read(..));
-        // A tab that reads a session keeps its connection. Any other lets go of every request, lock and timer.
-        let mut windows = self.windows.values().filter(|window| !window.watched.contains(SESSION));
+        // A tab that waits for news keeps its connection. Any other lets go of every request, lock and timer.
+        let mut windows = self.windows.values().filter(|window| !waits_for_news(window));
         windows.all(|window| window.open.is_empty() && window.tab.wake_at.is_none())
             && !self.agenda.values().any(is_busy)
+            && self.windows.values().all(|window| window.interrupted.is_empty())
             && self.watched().all(|(_, id, shown)| self.is_at_rest(id, shown))
     }
 
@@ -67,10 +79,22 @@ impl World {
                 self.watched().for_each(|(number, id, shown)| println!("{number} is left with {id}: {shown}"));
                 panic!("the tabs never come to rest");
             }
+            // Outside a page, only a wake shows that the owner is back.
+            let is_asleep = |window: &Window| !window.is_page && window.tab.engine.cache_status() == CacheStatus::Off;
+            for number in self.windows.keys().copied().collect::<Vec<_>>() {
+                if self.weather.has_brought(&[Trouble::OtherUser]) && is_asleep(&self.windows[&number]) {
+                    self.look_at(number);
+                }
+            }
             let pause = self.rng.u64(300..600);
             self.wait(pause);
             quiet_checks = if self.is_quiet() { quiet_checks + 1 } else { 0 };
         }
+    }
+
+    fn look_at(&mut self, number: usize) {
+        self.set_conditions(number, Conditions { hidden: true, ..Conditions::default() });
+        self.set_conditions(number, Conditions::default());
     }
 
     /// The user looks at each tab again, and retries or reloads where a tab says that it has given up.
@@ -78,8 +102,7 @@ impl World {
         let end = self.now + LONGEST_RECOVERY_MS;
         loop {
             for number in self.windows.keys().copied().collect::<Vec<_>>() {
-                self.set_conditions(number, Conditions { hidden: true, ..Conditions::default() });
-                self.set_conditions(number, Conditions::default());
+                self.look_at(number);
             }
             self.wait_for_quiet();
             let behind = self.watched().filter(|(_, id, shown)| !self.is_up_to_date(id, shown));
@@ -108,11 +131,10 @@ impl World {
 
     /// The server has heard each start and cancel that the tab which owed it `could_keep`.
     fn check_outbox(&self, could_keep: impl Fn(usize) -> bool) {
-        // A refusal is shown, and leaves the next step to the user.
-        let was_refused = ["CLIP_UNAUTHORIZED", "CLIP_RATE_LIMITED"].iter().any(|code| self.excuses.contains(code));
-        for (id, wish) in self.wishes.iter().filter(|_| !was_refused) {
+        for (id, wish) in &self.wishes {
             let log = &self.server.logs[id];
-            assert!(log.runs > 0 || wish.was_cancelled || !could_keep(wish.starter), "{id} never ran");
+            let was_ended = wish.was_cancelled || wish.was_disowned || wish.was_refused;
+            assert!(log.runs > 0 || was_ended || !could_keep(wish.starter), "{id} never ran");
             assert!(log.has_had_cancel || !wish.canceller.is_some_and(&could_keep), "{id} was never cancelled");
         }
     }
@@ -126,6 +148,18 @@ impl World {
         finished.map(|(_, id, _)| id.clone()).collect()
     }
 
+    /// The clips that any open tab had to fetch to their end, on screen or not.
+    fn finished_unwatched(&self) -> BTreeSet<String> {
+        let has_cached_tab = self.windows.values().any(|window| window.storage == Storage::Cached);
+        let is_due = has_cached_tab && !self.weather.has_brought(&[Trouble::LostLog]);
+        let ran_once = |id: &str| matches!(&self.server.logs[id].histories[..], [only] if only.ending == "completed");
+        let kept = self
+            .wishes
+            .iter()
+            .filter(|(_, wish)| wish.is_cached && !wish.was_cancelled && !wish.was_refused && !wish.was_disowned);
+        kept.filter(|(id, _)| is_due && ran_once(id)).map(|(id, _)| id.clone()).collect()
+    }
+
     fn open_offline(&mut self, finished: BTreeSet<String>) -> u64 {
         let number = self.open_window(Storage::Cached, Conditions { offline: true, ..Conditions::default() });
         finished.iter().for_each(|id| self.watch(number, id));
@@ -133,6 +167,12 @@ impl World {
         for (_, id, shown) in self.watched() {
             assert_eq!(shown.status(), "completed", "{id} does not open offline: {shown}");
         }
+        self.close_window(number);
         finished.len() as u64
     }
+}
+
+fn waits_for_news(window: &Window) -> bool {
+    let has_stopped = |id: &String| matches!(window.tab.shown[id].status(), "error" | "cancelled");
+    window.watched.contains(SESSION) || window.is_page && window.watched.iter().any(has_stopped)
 }

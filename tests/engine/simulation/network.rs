@@ -1,25 +1,20 @@
 //! Requests and streams on their way between the tabs and the server.
 
-use paperclip::engine::io::{Accept, Body, Reply, UNSENDABLE};
+use paperclip::boundary::{Accept, Body, HttpRequest as Request, SendFailure};
+use paperclip::engine::action::{HttpReply, Response, ResponseBody};
 use serde_json::{Value, json};
 
-use super::server::Cursor;
+use super::server::{Cursor, STRANGER};
 use super::weather::Trouble::*;
 use super::world::{Address, Event, Read, World};
 use crate::support::page::response;
 use crate::support::sse::{Said, parse};
+use crate::support::tab::Reply;
 use crate::support::{pick, wire};
 
 const HEARTBEAT_MS: u64 = 2_000;
 /// More requests than this from one tab in a second are a storm.
 const MAX_REQUESTS_A_SECOND: usize = 60;
-
-#[derive(Debug)]
-pub struct Request {
-    pub path: String,
-    pub body: Body,
-    pub accept: Accept,
-}
 
 pub struct Connection {
     cursors: Vec<Cursor>,
@@ -28,11 +23,17 @@ pub struct Connection {
     free_at: u64,
     /// A message that is to come again, or late.
     held: Option<String>,
+    /// What a buffering proxy has yet to pass on.
+    buffered: Option<Vec<u8>>,
+    /// It holds back the headers too.
+    owes_head: bool,
 }
 
 enum Answer {
     Text(u16, String),
     Stream(Vec<Cursor>),
+    /// From something in the server's place.
+    Foreign(u16, ResponseBody),
 }
 
 impl Connection {
@@ -41,10 +42,11 @@ impl Connection {
     }
 }
 
-fn cursor(text: &str) -> Cursor {
+fn cursor(text: &str, path: &str, user: Option<&'static str>) -> Cursor {
     let mut parts = text.split(':');
     let (id, seq) = (parts.next().unwrap().into(), parts.next().map_or(0, |seq| seq.parse().unwrap()));
-    Cursor { id, seq, epoch: parts.next().unwrap_or_default().into(), is_synced: false, is_done: false }
+    let (epoch, awaits_retry) = (parts.next().unwrap_or_default().into(), path.contains("retries=true"));
+    Cursor { id, seq, epoch, is_synced: false, is_done: false, awaits_retry, user }
 }
 
 impl World {
@@ -54,19 +56,23 @@ impl World {
 
     pub fn send(&mut self, address: Address, request: Request) {
         let (now, window) = (self.now, self.window(address.window));
-        assert!(!window.conditions.paused, "a frozen tab sent {request:?}");
-        window.open.insert(address.token);
+        assert!(!window.conditions.frozen, "a frozen tab sent {request:?}");
+        window.open.insert(address.operation);
         window.sent_at.retain(|&time| time + 1_000 > now);
         window.sent_at.push_back(now);
         assert!(window.sent_at.len() <= MAX_REQUESTS_A_SECOND, "a storm of requests");
         if let Body::Start { id, .. } | Body::Part { id, .. } = &request.body
-            && !window.tab.orders.contains(&**id)
+            && !window.tab.requests.contains(&**id)
             && !self.store.has_request(id)
         {
             let has_completed = self.server.log(id).histories.iter().any(|history| history.ending == "completed");
-            assert!(has_completed || self.weather.has_harmed_the_cache(), "the request of {id} was thrown away");
-            let answer = self.refusal(UNSENDABLE, "CLIP_FAILED");
-            return self.answer(address, &request, answer);
+            let was_disowned = self.wishes[&**id].was_disowned;
+            assert!(
+                has_completed || was_disowned || self.weather.has_harmed_the_cache(),
+                "the request of {id} was thrown away"
+            );
+            self.excuses.insert("CLIP_FAILED");
+            return self.plan(now + 1, Event::Reply(address, Reply::Http(HttpReply::Failed(SendFailure::RequestLost))));
         }
         let time = self.arrival_time();
         if self.window(address.window).conditions.offline {
@@ -83,7 +89,7 @@ impl World {
         let time = self.arrival_time();
         match self.rng.u8(..4) {
             0 => {}
-            1 => self.answer(address, request, Answer::Text(502, "Bad gateway".into())),
+            1 => self.answer(address, request, Answer::Foreign(502, ResponseBody::Text("Bad gateway".into()))),
             _ => self.plan(time, Event::Reply(address, failure(request))),
         }
     }
@@ -96,22 +102,55 @@ impl World {
         )
     }
 
-    /// A request takes effect even if its tab has given up on it.
-    pub fn serve(&mut self, address: Address, request: Request) {
-        let answer = if self.weather.brings(Refusal) {
-            let (status, code) = pick(&mut self.rng, &[(401, "CLIP_UNAUTHORIZED"), (429, "CLIP_RATE_LIMITED")]);
-            self.refusal(status, code)
-        } else {
-            self.route(&request)
-        };
-        if self.weather.brings(LostAnswer) {
-            self.lose(address, &request)
-        } else {
-            self.answer(address, &request, answer)
+    /// What a login page, a router or a firewall says.
+    fn foreign_answer(&mut self, address: Address, request: &Request) -> Answer {
+        const STATUSES: [u16; 18] =
+            [200, 200, 202, 204, 302, 400, 401, 403, 404, 405, 409, 413, 429, 500, 503, 511, 520, 530];
+        const BODIES: [&str; 5] = ["<html>Sign in</html>", "", "{}", "Not Found", r#"{"error":{"code":"DENIED"}}"#];
+        let status = pick(&mut self.rng, &STATUSES);
+        // Until the server has answered once, a 404 from `hello` is how a bare server is known.
+        let knows_server = self.windows.get(&address.window).is_some_and(|window| window.knows_server);
+        match status {
+            404 if request.path.ends_with("/hello") && !knows_server => self.foreign_answer(address, request),
+            200 if knows_server && self.rng.bool() => Answer::Foreign(200, ResponseBody::UntypedStream),
+            _ => Answer::Foreign(status, ResponseBody::Text(pick(&mut self.rng, &BODIES).into())),
         }
     }
 
-    fn route(&mut self, Request { path, body, accept }: &Request) -> Answer {
+    /// A request takes effect even if its tab has given up on it.
+    pub fn serve(&mut self, address: Address, request: Request) {
+        let is_intercepted = self.weather.brings(Gateway);
+        let answer = if is_intercepted && self.rng.bool() { None } else { Some(self.authorize(&request)) };
+        match answer.filter(|_| !is_intercepted) {
+            _ if self.weather.brings(LostAnswer) => self.lose(address, &request),
+            Some(answer) => self.answer(address, &request, answer),
+            None => {
+                let answer = self.foreign_answer(address, &request);
+                self.answer(address, &request, answer);
+            }
+        }
+    }
+
+    fn authorize(&mut self, request: &Request) -> Answer {
+        if self.weather.brings(Refusal) {
+            for (id, wish) in &mut self.wishes {
+                wish.was_refused |= match &request.body {
+                    Body::Start { id: refused, .. } | Body::Part { id: refused, .. } => **refused == **id,
+                    // An upload needs the limits in `hello`.
+                    _ => request.path.ends_with("/hello") && wish.parts > 0,
+                };
+            }
+            let (status, code) = pick(&mut self.rng, &[(401, "CLIP_UNAUTHORIZED"), (429, "CLIP_RATE_LIMITED")]);
+            return self.refusal(status, code);
+        }
+        if request.user.as_deref().is_some_and(|user| Some(user) != self.user) {
+            return Answer::Text(409, json!({"error": {"code": "CLIP_WRONG_USER"}}).to_string());
+        }
+        assert!(request.method == "GET" || self.user != Some(STRANGER), "{request:?} ran as another user");
+        self.route(request)
+    }
+
+    fn route(&mut self, Request { method, path, body, accept, .. }: &Request) -> Answer {
         match body {
             Body::Start { id, attempt, .. } => {
                 let (fails, log) = (self.weather.brings(FailedJob), self.server.log(id));
@@ -124,24 +163,34 @@ impl World {
                 if *accept == Accept::Json {
                     return Answer::Text(202, json!({"clip_id": **id}).to_string());
                 }
-                Answer::Stream(vec![cursor(id)])
+                Answer::Stream(vec![cursor(id, path, self.user)])
             }
             Body::Part { id, start, .. } => {
                 self.server.log(id).parts.insert(*start);
                 Answer::Text(204, String::new())
             }
-            Body::Json(json) => {
+            Body::Json { json, .. } if path.ends_with("/publish") => {
+                self.server.done.insert(serde_json::from_str::<Value>(json).unwrap()["payload"].to_string());
+                Answer::Text(200, json!({"seq": 1}).to_string())
+            }
+            Body::None if *method == "DELETE" => {
+                self.server.done.insert(path.rsplit('/').next().unwrap().into());
+                Answer::Text(204, String::new())
+            }
+            Body::Json { json, .. } => {
                 let id = path.strip_suffix("/cancel").and_then(|path| path.rsplit('/').next()).unwrap();
                 assert!(self.wishes[id].was_cancelled, "nobody asked to cancel {id}");
                 self.server.log(id).cancel(serde_json::from_str::<Value>(json).unwrap()["attempt"].as_u64());
                 self.note_change(id);
                 Answer::Text(204, String::new())
             }
-            _ if path.ends_with("/hello") => Answer::Text(200, wire::hello(HEARTBEAT_MS, self.max_streams)),
+            _ if path.ends_with("/hello") => {
+                Answer::Text(200, wire::hello_for(self.user, HEARTBEAT_MS, self.max_streams))
+            }
             _ => {
                 let pairs = path.split(['?', '&']).filter_map(|pair| pair.split_once('='));
                 let cursors = pairs.filter(|(name, _)| matches!(*name, "cursor" | "pc_id"));
-                let cursors: Vec<_> = cursors.map(|(_, text)| cursor(text)).collect();
+                let cursors: Vec<_> = cursors.map(|(_, text)| cursor(text, path, self.user)).collect();
                 assert!((1..=self.max_streams).contains(&cursors.len()), "{path}");
                 match &cursors[..] {
                     [only] if self.server.is_at_end(only) => Answer::Text(204, String::new()),
@@ -155,21 +204,37 @@ impl World {
         let free_at = self.arrival_time();
         match answer {
             _ if !self.is_open(address) => {}
-            Answer::Text(..) if request.accept == Accept::EventSource => {
-                self.plan(free_at, Event::Reply(address, Reply::Closed));
+            Answer::Text(..) | Answer::Foreign(..) if request.accept == Accept::EventSource => {
+                self.plan(free_at, Event::Reply(address, Reply::Http(HttpReply::Closed)));
             }
-            Answer::Text(status, text) => self.plan(free_at, Event::Reply(address, response(status, Some(&text)))),
+            Answer::Text(status, text) => {
+                self.plan(free_at, Event::Reply(address, Reply::Http(response(status, Some(&text), true))));
+            }
+            Answer::Foreign(status, body) => {
+                let response = Response { status, retry_after: None, is_marked: false, body };
+                self.plan(free_at, Event::Reply(address, Reply::Http(HttpReply::Response(response))));
+            }
             Answer::Stream(cursors) => {
                 let is_live = !request.path.contains("live=false");
-                self.connections.insert(address, Connection { cursors, is_live, free_at, held: None });
+                let (buffered, owes_head) = (self.is_buffering.then(Vec::new), self.is_buffering && self.rng.bool());
+                let connection = Connection { cursors, is_live, free_at, held: None, buffered, owes_head };
+                self.connections.insert(address, connection);
                 if request.accept == Accept::EventSource {
                     self.event_sources.insert(address);
                 }
-                self.plan(free_at, Event::Reply(address, response(200, None)));
+                if !owes_head {
+                    self.send_head(address, free_at);
+                }
                 self.plan(self.now + HEARTBEAT_MS, Event::Heartbeat(address));
                 self.pump(address);
             }
         }
+    }
+
+    /// An `EventSource` cannot see headers.
+    fn send_head(&mut self, address: Address, time: u64) {
+        let head = response(200, None, !self.event_sources.contains(&address));
+        self.plan(time, Event::Reply(address, Reply::Http(head)));
     }
 
     /// Sends what the server has for a connection, through a proxy that mangles events.
@@ -231,6 +296,16 @@ impl World {
             }
             bytes.extend(event.as_bytes());
         }
+        if let Some(buffered) = &mut connection.buffered {
+            buffered.append(&mut bytes);
+            if is_last && !is_stalled && !is_cut {
+                bytes = std::mem::take(buffered);
+                connection.free_at = connection.free_at.max(self.now);
+                if connection.owes_head {
+                    self.send_head(address, connection.free_at);
+                }
+            }
+        }
         while !bytes.is_empty() {
             let end = if splits && self.rng.u8(..3) == 0 { self.rng.usize(1..=bytes.len()) } else { bytes.len() };
             let rest = bytes.split_off(end);
@@ -238,7 +313,7 @@ impl World {
             self.plan(connection.free_at, Event::Read(address, Read(std::mem::replace(&mut bytes, rest))));
         }
         if is_cut || is_last && !is_stalled {
-            self.plan(connection.free_at.max(self.now), Event::Reply(address, Reply::Closed));
+            self.plan(connection.free_at.max(self.now), Event::Reply(address, Reply::Http(HttpReply::Closed)));
         } else if !is_stalled {
             self.connections.insert(address, connection);
         }
@@ -248,18 +323,18 @@ impl World {
         let is_event_source = self.event_sources.contains(&address);
         self.run(address.window, |tab| {
             if !is_event_source {
-                tab.engine.handle_bytes(address.token, bytes);
+                tab.engine.handle_bytes(address.operation, bytes);
                 return;
             }
             for said in parse([bytes]) {
                 let Said::Event { name, data } = said else { continue };
                 let event = format!("event: {name}\ndata: {}\n\n", data.replace('\n', "\ndata: "));
-                tab.engine.handle_bytes(address.token, event.as_bytes());
+                tab.engine.handle_bytes(address.operation, event.as_bytes());
             }
         });
     }
 }
 
 fn failure(request: &Request) -> Reply {
-    if request.accept == Accept::EventSource { Reply::Closed } else { response(0, None) }
+    Reply::Http(if request.accept == Accept::EventSource { HttpReply::Closed } else { response(0, None, false) })
 }

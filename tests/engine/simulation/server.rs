@@ -10,6 +10,9 @@ use crate::support::shown::{Content, Delta};
 use crate::support::{pick, wire};
 
 pub const SESSION: &str = "pc-a";
+/// Where there are logins, every tab has this user's scope, and every log is theirs.
+pub const OWNER: &str = "alice";
+pub const STRANGER: &str = "bob";
 /// The message of every error frame, which tells it from an error of the client's own.
 pub const FROM_THE_LOG: &str = "From the log.";
 
@@ -46,11 +49,16 @@ pub struct Cursor {
     pub epoch: String,
     pub is_synced: bool,
     pub is_done: bool,
+    /// `retries=true`.
+    pub awaits_retry: bool,
+    pub user: Option<&'static str>,
 }
 
 #[derive(Default)]
 pub struct Server {
     pub logs: BTreeMap<String, Log>,
+    /// The paths of the deletes and the bodies of the envelopes that it has taken.
+    pub done: BTreeSet<String>,
 }
 
 impl History {
@@ -185,21 +193,27 @@ impl Server {
         self.logs.get(id)?.histories.last()
     }
 
+    fn readable(&self, cursor: &Cursor) -> Option<&History> {
+        self.current(&cursor.id).filter(|_| cursor.user != Some(STRANGER))
+    }
+
     pub fn is_at_end(&self, cursor: &Cursor) -> bool {
         self.current(&cursor.id).is_some_and(|history| {
-            let has_ended = history.is_whole() && !history.ending.is_empty();
+            let is_final = history.ending == "completed" || !history.ending.is_empty() && !cursor.awaits_retry;
+            let has_ended = history.is_whole() && is_final && cursor.user != Some(STRANGER);
             has_ended && cursor.seq == history.head && (cursor.epoch.is_empty() || cursor.epoch == history.epoch)
         })
     }
 
     /// The `sync` or `gone` that the reader is owed before any more messages.
     pub fn control(&self, cursor: &mut Cursor) -> Option<String> {
-        let (epoch, head) = match self.current(&cursor.id) {
+        let (epoch, head) = match self.readable(cursor) {
             Some(history) => (&*history.epoch, history.head),
             None if cursor.id == SESSION => ("0", 0),
             None => {
                 cursor.is_done = true;
-                return Some(wire::control("gone", json!({"stream": cursor.id, "error": {"code": "CLIP_NOT_FOUND"}})));
+                let gone = json!({"stream": cursor.id, "error": {"code": "CLIP_NOT_FOUND"}, "user": cursor.user});
+                return Some(wire::control("gone", gone));
             }
         };
         if cursor.is_synced && cursor.epoch == epoch {
@@ -209,12 +223,14 @@ impl Server {
             cursor.seq = 0;
         }
         (cursor.epoch, cursor.is_synced) = (epoch.into(), true);
-        Some(wire::sync(&cursor.id, epoch, cursor.seq + 1, head))
+        let sync =
+            json!({"stream": cursor.id, "epoch": epoch, "from": cursor.seq + 1, "head": head, "user": cursor.user});
+        Some(wire::control("sync", sync))
     }
 
     /// The next event after the cursor, which may be several messages merged.
     pub fn message(&self, cursor: &mut Cursor, rng: &mut Rng) -> Option<String> {
-        let history = self.current(&cursor.id)?;
+        let history = self.readable(cursor)?;
         cursor.is_done = cursor.seq == history.head && self.is_at_end(cursor);
         let merges = |entry: &Entry, next: &Entry| match (entry, next) {
             (Entry::Chunk(chunk), Entry::Chunk(next)) => chunk.merges_with(next) && rng.bool(),

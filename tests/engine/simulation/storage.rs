@@ -1,10 +1,11 @@
 //! The one cache that all tabs share.
 
-use paperclip::engine::cache::{Written, keys};
-use paperclip::engine::io::{Action, Reply};
+use paperclip::engine::action::{Action, Written};
+use paperclip::engine::cache::keys;
 
 use super::weather::Trouble::*;
 use super::world::{Address, Event, World};
+use crate::support::tab::Reply;
 
 impl World {
     pub fn transact(&mut self, address: Address, action: Action) {
@@ -20,20 +21,20 @@ impl World {
         let mut segments = Vec::new();
         let reply = match action {
             Action::Read { .. } if self.weather.brings(FailedRead) => Reply::Stored(None),
-            Action::Read { prefix, segments: under, .. } => {
+            Action::Read { query, .. } => {
                 let stored;
-                (stored, segments) = self.store.read(&prefix, under.as_deref());
+                (stored, segments) = self.store.read(&query);
                 Reply::Stored(Some(stored))
             }
             Action::Write { .. } if self.weather.brings(FailedWrite) => Reply::Written(Written::Failed),
             Action::Write { .. } if self.weather.brings(FullCache) => Reply::Written(Written::Full),
-            Action::Write { expect, changes, .. } => Reply::Written(self.store.write(expect, changes)),
+            Action::Write { transaction, .. } => Reply::Written(self.store.write(transaction, self.quota)),
             _ => unreachable!("{action:?} is no transaction"),
         };
         self.trace(format_args!("{address:?} {reply:?}"));
         self.run(address.window, |tab| {
             tab.segments = segments;
-            tab.engine.handle_reply(address.token, reply);
+            tab.reply(address.operation, reply);
         });
     }
 

@@ -1,11 +1,13 @@
 //! What the user does and what befalls the tabs, at random moments.
 
-use paperclip::engine::{Conditions, Order, Storage};
+use paperclip::boundary::{Call, Command, PreparedStart};
+use paperclip::engine::Conditions;
 
-use super::server::SESSION;
+use super::server::{OWNER, SESSION, STRANGER};
 use super::weather::Trouble::{self, *};
 use super::world::{Event, World};
 use crate::support::pick;
+use crate::support::tab::Storage;
 
 #[derive(Debug)]
 pub enum Deed {
@@ -16,6 +18,9 @@ pub enum Deed {
     Suffer(Trouble),
     /// Ends a spell offline, hidden or frozen.
     Recover(usize),
+    /// Some tab publishes or deletes, and waits for the server.
+    Request,
+    OwnerReturns,
 }
 
 /// What the user has asked of one clip.
@@ -27,15 +32,24 @@ pub struct Wish {
     /// The tabs that owe the server a start and a cancel.
     pub starter: usize,
     pub canceller: Option<usize>,
+    pub is_cached: bool,
+    /// The server has refused the start itself, which leaves the next step to the user.
+    pub was_refused: bool,
+    /// The tab has said that the start was the other user's, and has dropped it.
+    pub was_disowned: bool,
 }
 
-const MISHAPS: [Trouble; 11] =
-    [Reload, Reload, Offline, Hidden, Frozen, Unwatched, Cancel, Retry, Retry, LostLog, DamagedEntry];
+const MISHAPS: [Trouble; 12] =
+    [Reload, Reload, Offline, Hidden, Frozen, Unwatched, Cancel, Retry, Retry, LostLog, DamagedEntry, OtherUser];
 
 impl World {
     pub fn live_through_the_storm(&mut self) {
         for _ in 0..self.rng.u8(1..=3) {
-            let storage = if self.rng.u8(..5) == 0 { Storage::Memory } else { Storage::Cached };
+            let storage = if self.rng.u8(..5) == 0 && !self.weather.may_bring(OtherUser) {
+                Storage::Memory
+            } else {
+                Storage::Cached
+            };
             self.open_window(storage, Conditions::default());
         }
         let (length, clips) = (pick(&mut self.rng, &[400, 3_000, 3_000, 12_000]), pick(&mut self.rng, &[1, 1, 2, 3]));
@@ -45,6 +59,7 @@ impl World {
             deeds.push((length / 2, Deed::Publish));
         }
         deeds.extend((0..self.rng.u8(..6)).map(|_| (length, Deed::Look)));
+        deeds.extend((0..self.rng.u8(..3)).map(|_| (length, Deed::Request)));
         deeds.extend((0..self.rng.u8(..30)).map(|_| (length, Deed::Suffer(pick(&mut self.rng, &MISHAPS)))));
         for (latest, deed) in deeds {
             let time = self.now + self.rng.u64(..latest);
@@ -66,6 +81,8 @@ impl World {
             }
             Deed::Suffer(trouble) if self.weather.brings(trouble) => self.suffer(number, trouble, stream),
             Deed::Suffer(_) => {}
+            Deed::Request => self.request(number),
+            Deed::OwnerReturns => self.user = Some(OWNER),
             Deed::Recover(number) => self.set_conditions(number, Conditions::default()),
         }
     }
@@ -77,22 +94,22 @@ impl World {
         match (trouble, watched, stream) {
             (Reload, ..) => self.reload(number),
             (Offline | Hidden | Frozen, ..) => {
-                let [offline, hidden, paused] = [Offline, Hidden, Frozen].map(|spell| spell == trouble);
-                self.set_conditions(number, Conditions { offline: offline || was.offline, hidden, paused });
+                let [offline, hidden, frozen] = [Offline, Hidden, Frozen].map(|spell| spell == trouble);
+                self.set_conditions(number, Conditions { offline: offline || was.offline, hidden, frozen, ..was });
                 let end = self.now + pick(&mut self.rng, &[20, 500, 5_000]);
                 self.plan(end, Event::Deed(Deed::Recover(number)));
             }
             (Unwatched, Some(id), _) => {
                 self.unwatch(number, &id);
                 if self.rng.bool() {
-                    self.run(number, |tab| tab.engine.forget(&id));
+                    self.run(number, |tab| tab.command(Command::Forget(id.clone())));
                     self.window(number).tab.shown.remove(&id);
                 }
             }
             (Cancel, Some(id), _) if id != SESSION => {
                 let was_running = !matches!(self.windows[&number].tab.shown[&id].status(), "cancelled" | "error");
                 self.wishes.get_mut(&id).unwrap().was_cancelled = true;
-                self.run(number, |tab| tab.engine.cancel(&id));
+                self.run(number, |tab| tab.command(Command::Cancel(id.clone())));
                 if was_running && self.windows[&number].tab.shown[&id].status() != "completed" {
                     assert_eq!(self.windows[&number].tab.shown[&id].status(), "cancelled");
                     self.wishes.get_mut(&id).unwrap().canceller = Some(number);
@@ -103,6 +120,11 @@ impl World {
                 self.server.log(&id).lose_tail(&mut self.rng);
                 self.note_change(&id);
             }
+            (OtherUser, ..) => {
+                self.user = Some(STRANGER);
+                let end = self.now + pick(&mut self.rng, &[20, 500, 5_000]);
+                self.plan(end, Event::Deed(Deed::OwnerReturns));
+            }
             (DamagedEntry, ..) => self.damage_entry(),
             _ => {}
         }
@@ -112,15 +134,22 @@ impl World {
         let parts = pick(&mut self.rng, &[0, 0, 0, 3]);
         let files = Vec::from_iter((parts > 0).then(|| (format!("fil_{id}"), parts * 1_000 - 1)));
         self.server.log(&id);
-        self.wishes.insert(id.clone(), Wish { parts, starter: number, ..Wish::default() });
-        let storage =
-            if self.window(number).storage == Storage::Cached { Storage::CachedAndNew } else { Storage::Memory };
-        self.run(number, |tab| {
-            tab.open(&id, storage);
-            tab.engine.expect_start(&id);
-        });
-        self.watch(number, &id);
-        self.run(number, |tab| tab.start(&id, Order { auto_retry: true, files, ..Order::default() }));
+        let is_cached = self.window(number).storage == Storage::Cached;
+        self.wishes.insert(id.clone(), Wish { parts, starter: number, is_cached, ..Wish::default() });
+        self.window(number).watched.insert(id.clone());
+        let start = PreparedStart { id, is_cached, auto_retry: true, files, ..PreparedStart::default() };
+        self.run(number, |tab| tab.start(start));
+    }
+
+    fn request(&mut self, number: usize) {
+        let promise = self.promises.len() as u32;
+        let (id, payload) = (format!("clp_old-{promise}"), promise.to_string());
+        let (call, work) = match self.rng.bool() {
+            true => (Call::Delete(id.clone()), id),
+            false => (Call::Publish { id: "pc-b".into(), payload: payload.clone(), trace: None }, payload),
+        };
+        self.promises.insert(promise, work);
+        self.run(number, |tab| tab.call(promise, call));
     }
 
     pub fn watch(&mut self, number: usize, id: &str) {
@@ -132,12 +161,12 @@ impl World {
         {
             self.run(number, |tab| tab.open(id, storage));
         }
-        self.run(number, |tab| tab.engine.watch(id, true));
+        self.run(number, |tab| tab.command(Command::Watch(id.into())));
     }
 
     pub fn unwatch(&mut self, number: usize, id: &str) {
         self.window(number).watched.remove(id);
-        self.run(number, |tab| tab.engine.watch(id, false));
+        self.run(number, |tab| tab.command(Command::Unwatch(id.into())));
     }
 
     /// False if the tab offers no retry.
@@ -146,7 +175,7 @@ impl World {
         if can_retry {
             self.trace(format_args!("{number} retries {id}"));
             self.wishes.get_mut(id).unwrap().retries += 1;
-            self.run(number, |tab| tab.engine.retry(id));
+            self.run(number, |tab| tab.command(Command::Retry(id.into())));
         }
         can_retry
     }
@@ -159,12 +188,15 @@ impl World {
     }
 
     pub fn reload(&mut self, number: usize) {
+        // This is `pagehide`.
+        let conditions = Conditions { hidden: true, ..self.windows[&number].conditions };
+        self.run(number, |tab| tab.engine.handle_conditions(conditions));
         let old = self.close_window(number);
         self.abandon_transactions(number);
         if old.storage == Storage::Memory {
             self.forgetful.insert(number);
         }
-        let new = self.open_window(old.storage, Conditions { paused: false, ..old.conditions });
-        old.watched.iter().for_each(|id| self.watch(new, id));
+        let new = self.open_window(old.storage, Conditions { frozen: false, ..old.conditions });
+        old.watched.union(&old.interrupted).for_each(|id| self.watch(new, id));
     }
 }

@@ -16,13 +16,17 @@ pub enum Trouble {
     LostRequest,
     LostAnswer,
     Refusal,
-    DeniedSlot,
+    Gateway,
+    BufferingProxy,
+    OtherUser,
+    DeniedPermit,
     HungLock,
     FailedJob,
     LostLog,
     FailedRead,
     FailedWrite,
     FullCache,
+    SmallQuota,
     SlowCache,
     HungCache,
     DamagedEntry,
@@ -40,7 +44,7 @@ use Trouble::*;
 
 impl Trouble {
     /// The highest chance of each, in percent of the occasions for it.
-    pub const RATES: [(Self, u8); 28] = [
+    pub const RATES: [(Self, u8); 32] = [
         (DroppedEvent, 12),
         (RepeatedEvent, 20),
         (ReorderedEvents, 12),
@@ -51,13 +55,17 @@ impl Trouble {
         (LostRequest, 30),
         (LostAnswer, 30),
         (Refusal, 30),
-        (DeniedSlot, 90),
+        (Gateway, 40),
+        (BufferingProxy, 60),
+        (OtherUser, 100),
+        (DeniedPermit, 90),
         (HungLock, 30),
         (FailedJob, 80),
         (LostLog, 60),
         (FailedRead, 30),
         (FailedWrite, 30),
         (FullCache, 30),
+        (SmallQuota, 50),
         (SlowCache, 15),
         (HungCache, 30),
         (DamagedEntry, 100),
@@ -81,8 +89,18 @@ pub struct Weather {
 impl Weather {
     pub fn new(mut rng: Rng) -> Self {
         let share = rng.u8(20..80);
-        let rates = Trouble::RATES.map(|(_, highest)| if rng.u8(..100) < share { rng.u8(1..=highest) } else { 0 });
+        let mut rates = Trouble::RATES.map(|(_, highest)| if rng.u8(..100) < share { rng.u8(1..=highest) } else { 0 });
+        // A page that cannot read whose cache it is has no way to tell that the user has changed.
+        if rng.bool() {
+            rates[OtherUser as usize] = 0;
+        } else if rates[OtherUser as usize] > 0 {
+            [FailedRead, SlowCache, HungCache, DamagedEntry].iter().for_each(|&trouble| rates[trouble as usize] = 0);
+        }
         Self { rng, rates, met: BTreeSet::new() }
+    }
+
+    pub fn may_bring(&self, trouble: Trouble) -> bool {
+        self.rates[trouble as usize] > 0
     }
 
     pub fn brings(&mut self, trouble: Trouble) -> bool {
@@ -98,7 +116,16 @@ impl Weather {
     }
 
     pub fn has_harmed_the_cache(&self) -> bool {
-        self.has_brought(&[FailedRead, FailedWrite, FullCache, SlowCache, HungCache, DamagedEntry, UnfinishedWrite])
+        self.has_brought(&[
+            FailedRead,
+            FailedWrite,
+            FullCache,
+            SmallQuota,
+            SlowCache,
+            HungCache,
+            DamagedEntry,
+            UnfinishedWrite,
+        ])
     }
 
     pub fn clear_up(&mut self) {

@@ -3,33 +3,36 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
-use paperclip::engine::io::{Action, Reply, Token};
-use paperclip::engine::{Conditions, Config, Storage};
+use paperclip::boundary::{self, Command, Config, HttpRequest};
+use paperclip::engine::action::{Action, HttpReply, Response, ResponseBody};
+use paperclip::engine::cache::keys;
+use paperclip::engine::{Conditions, OperationId};
 
-use super::network::{Connection, Request};
-use super::server::Server;
+use super::network::Connection;
+use super::server::{OWNER, Server};
 use super::user::{Deed, Wish};
 use super::weather::{Trouble, Weather};
 use crate::support::pick;
 use crate::support::store::Store;
-use crate::support::tab::{CONFIG, DAWN, Tab};
+use crate::support::tab::{CONFIG, Reply, START_TIME, Storage, Tab};
 
 /// Whose request this is. A reloaded tab is a new window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
     pub window: usize,
-    pub token: Token,
+    pub operation: OperationId,
 }
 
 #[derive(Debug)]
 pub enum Event {
-    Arrival(Address, Request),
+    Arrival(Address, HttpRequest),
     Reply(Address, Reply),
     Read(Address, Read),
     Heartbeat(Address),
     Transaction(Address, Action),
     Production(String),
     Deed(Deed),
+    FromOtherTab(usize, Command),
 }
 
 pub struct Read(pub Vec<u8>);
@@ -46,8 +49,13 @@ pub struct Window {
     pub conditions: Conditions,
     pub watched: BTreeSet<String>,
     /// Its requests and locks that have not ended.
-    pub open: BTreeSet<Token>,
+    pub open: BTreeSet<OperationId>,
     pub cache_hangs: bool,
+    pub is_page: bool,
+    /// It has had an answer that was the server's own.
+    pub knows_server: bool,
+    /// What it watched when another user signed in.
+    pub interrupted: BTreeSet<String>,
     /// When its last requests were sent.
     pub sent_at: VecDeque<u64>,
 }
@@ -64,26 +72,40 @@ pub struct World {
     opened_windows: usize,
     pub server: Server,
     pub max_streams: usize,
+    /// Whose cookie the browser has. `None` if the server has no logins.
+    pub user: Option<&'static str>,
+    /// A proxy holds back each stream until it ends.
+    pub is_buffering: bool,
+    pub quota: Option<usize>,
     pub connections: BTreeMap<Address, Connection>,
     pub event_sources: BTreeSet<Address>,
-    pub slots: [Option<Address>; 3],
+    pub permits: [Option<Address>; 3],
     pub store: Store,
     /// When the last transaction ends. Those of all tabs run in order.
     pub store_free_at: u64,
     pub wishes: BTreeMap<String, Wish>,
     /// The closed windows that had no cache, and took their outbox with them.
     pub forgetful: BTreeSet<usize>,
+    /// What the server has to have done before each promise may resolve.
+    pub promises: BTreeMap<u32, String>,
     /// The error codes that a tab has been given a reason to show.
     pub excuses: BTreeSet<&'static str>,
 }
 
 impl World {
     pub fn new(mut rng: Rng, is_traced: bool) -> Self {
+        let (mut weather, mut store) = (Weather::new(rng.fork()), Store::default());
+        if weather.may_bring(Trouble::OtherUser) {
+            store.0.insert(keys::USER.into(), format!(r#"{{"user":"{OWNER}"}}"#).into());
+        }
         Self {
-            weather: Weather::new(rng.fork()),
+            user: (weather.may_bring(Trouble::OtherUser) || rng.bool()).then_some(OWNER),
+            is_buffering: weather.brings(Trouble::BufferingProxy),
+            quota: weather.brings(Trouble::SmallQuota).then(|| rng.usize(300..3_000)),
+            weather,
             max_streams: pick(&mut rng, &[64, 64, 2]),
             rng,
-            now: DAWN,
+            now: START_TIME,
             steps: 0,
             is_traced,
             agenda: BTreeMap::new(),
@@ -93,18 +115,19 @@ impl World {
             server: Server::default(),
             connections: BTreeMap::new(),
             event_sources: BTreeSet::new(),
-            slots: [None; 3],
-            store: Store::default(),
+            permits: [None; 3],
+            store,
             store_free_at: 0,
             wishes: BTreeMap::new(),
             forgetful: BTreeSet::new(),
+            promises: BTreeMap::new(),
             excuses: BTreeSet::new(),
         }
     }
 
     pub fn trace(&self, step: std::fmt::Arguments) {
         if self.is_traced {
-            println!("{:>6} {step}", self.now - DAWN);
+            println!("{:>6} {step}", self.now - START_TIME);
         }
     }
 
@@ -118,17 +141,30 @@ impl World {
     }
 
     pub fn open_window(&mut self, storage: Storage, conditions: Conditions) -> usize {
-        let tab = Tab::new(Config { event_source: self.rng.u8(..6) == 0, seed: self.rng.u64(..), ..CONFIG });
-        let (watched, open, sent_at) = Default::default();
+        let (has_scope, is_page) = (storage == Storage::Cached, self.rng.u8(..4) > 0);
+        let (uses_event_source, seed) = (self.rng.u8(..6) == 0, self.rng.u64(..));
+        let tab = Tab::new(Config { has_scope, is_page, uses_event_source, seed, ..CONFIG });
+        let (watched, open, sent_at, knows_server, interrupted) = Default::default();
         let (number, cache_hangs) = (self.opened_windows, self.weather.brings(Trouble::HungCache));
         self.opened_windows += 1;
         self.trace(format_args!("{number} opens: {storage:?}, {conditions:?}, cache hangs: {cache_hangs}"));
-        let window = Window { tab, storage, conditions, watched, open, cache_hangs, sent_at };
+        let window = Window {
+            tab,
+            storage,
+            conditions,
+            watched,
+            open,
+            cache_hangs,
+            is_page,
+            knows_server,
+            interrupted,
+            sent_at,
+        };
         self.windows.insert(number, window);
         self.run(number, |tab| {
             tab.engine.handle_conditions(conditions);
             if storage == Storage::Cached {
-                tab.engine.activate_cache();
+                tab.command(Command::ActivateCache);
             }
         });
         number
@@ -136,8 +172,8 @@ impl World {
 
     pub fn close_window(&mut self, number: usize) -> Window {
         self.trace(format_args!("{number} closes"));
-        for token in self.window(number).open.clone() {
-            self.abort(Address { window: number, token });
+        for operation in self.window(number).open.clone() {
+            self.abort(Address { window: number, operation });
         }
         self.windows.remove(&number).unwrap()
     }
@@ -150,45 +186,86 @@ impl World {
             let shown = &self.windows[&number].tab.shown[&*id];
             self.trace(format_args!("  {number} shows {id}: {shown}"));
             self.check_shown(&id, shown);
+            let is_disowned = shown.code() == "CLIP_WRONG_USER" && shown.get("canRetry") == false;
+            if let Some(wish) = self.wishes.get_mut(&*id).filter(|wish| is_disowned && wish.starter == number) {
+                wish.was_disowned = true;
+            }
         }
         self.steps += 1;
         assert!(self.steps < 50_000, "the engines spin");
         for action in actions {
             self.trace(format_args!("  {number} does {action:?}"));
-            let address = |token| Address { window: number, token };
+            let address = |operation| Address { window: number, operation };
             match action {
-                Action::Send { token, path, body, accept, .. } => {
-                    self.send(address(token), Request { path, body, accept });
+                Action::Send { operation, request } => self.send(address(operation), request),
+                Action::Lock { operation, among } => self.lock(address(operation), among),
+                Action::Abort(operation) => self.abort(address(operation)),
+                Action::Read { operation, .. } | Action::Write { operation, .. } => {
+                    self.transact(address(operation), action)
                 }
-                Action::Lock { token, among } => self.lock(address(token), among),
-                Action::Abort { token } => self.abort(address(token)),
-                Action::Read { token, .. } | Action::Write { token, .. } => self.transact(address(token), action),
                 _ => unreachable!("the tab takes {action:?}"),
             }
+        }
+        self.check_promises(number);
+        for event in std::mem::take(&mut self.window(number).tab.events) {
+            self.take_event(number, event);
+        }
+    }
+
+    /// Does what `js/core/runtime.ts` does with an event.
+    fn take_event(&mut self, number: usize, event: boundary::Event) {
+        self.trace(format_args!("  {number} says {event:?}"));
+        match event {
+            boundary::Event::CacheWritten { id } => {
+                self.tell_others(number, || Command::CacheChanged(Some(id.to_string())))
+            }
+            boundary::Event::UserKnown { user } => self.tell_others(number, || Command::UserSeen(user.clone())),
+            boundary::Event::Removed { id } => self.tell_others(number, || Command::Removed(id.to_string())),
+            boundary::Event::Dropped { id, is_removed } => {
+                let window = self.window(number);
+                window.interrupted.extend(window.watched.take(&*id).filter(|_| !is_removed));
+            }
+            boundary::Event::UserChanged { user, is_owner } => {
+                assert!(self.weather.has_brought(&[Trouble::OtherUser]), "{user} has come from nowhere");
+                assert_eq!(is_owner, user == OWNER);
+                self.tell_others(number, || Command::UserSeen(user.clone()));
+                if is_owner {
+                    std::mem::take(&mut self.window(number).interrupted).iter().for_each(|id| self.watch(number, id));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn tell_others(&mut self, sender: usize, command: impl Fn() -> Command) {
+        let others =
+            self.windows.iter().filter(|(number, window)| **number != sender && window.storage == Storage::Cached);
+        for number in others.map(|(&number, _)| number).collect::<Vec<_>>() {
+            self.plan(self.now + 1, Event::FromOtherTab(number, command()));
         }
     }
 
     pub fn is_open(&self, address: Address) -> bool {
-        self.windows.get(&address.window).is_some_and(|window| window.open.contains(&address.token))
+        self.windows.get(&address.window).is_some_and(|window| window.open.contains(&address.operation))
     }
 
     fn abort(&mut self, address: Address) {
-        self.window(address.window).open.remove(&address.token);
+        self.window(address.window).open.remove(&address.operation);
         self.connections.remove(&address);
-        self.slots.iter_mut().for_each(|slot| _ = slot.take_if(|holder| *holder == address));
+        self.permits.iter_mut().for_each(|permit| _ = permit.take_if(|holder| *holder == address));
     }
 
     fn lock(&mut self, address: Address, among: u8) {
-        self.window(address.window).open.insert(address.token);
+        self.window(address.window).open.insert(address.operation);
         if self.weather.brings(Trouble::HungLock) {
             return;
         }
-        let free = (0..among).rfind(|&slot| self.slots[usize::from(slot)].is_none());
-        let slot = free.filter(|_| !self.weather.brings(Trouble::DeniedSlot));
-        if let Some(slot) = slot {
-            self.slots[usize::from(slot)] = Some(address);
+        let free = (0..among).rfind(|&permit| self.permits[usize::from(permit)].is_none());
+        let permit = free.filter(|_| !self.weather.brings(Trouble::DeniedPermit));
+        if let Some(permit) = permit {
+            self.permits[usize::from(permit)] = Some(address);
         }
-        self.plan(self.now + 1, Event::Reply(address, Reply::Slot(slot)));
+        self.plan(self.now + 1, Event::Reply(address, Reply::Permit(permit)));
     }
 
     pub fn wait(&mut self, ms: u64) {
@@ -221,13 +298,16 @@ impl World {
             Event::Arrival(address, request) => self.serve(address, request),
             Event::Reply(address, reply) => {
                 let goes_on = match &reply {
-                    Reply::Response(response) => response.status == 200 && response.text.is_none(),
-                    reply => matches!(reply, Reply::Slot(Some(_))),
+                    Reply::Http(HttpReply::Response(Response { body, is_marked, .. })) => {
+                        self.window(address.window).knows_server |= is_marked;
+                        !matches!(body, ResponseBody::Text(_))
+                    }
+                    reply => matches!(reply, Reply::Permit(Some(_))),
                 };
                 if !goes_on {
                     self.abort(address);
                 }
-                self.run(address.window, |tab| tab.engine.handle_reply(address.token, reply));
+                self.run(address.window, |tab| tab.reply(address.operation, reply));
             }
             Event::Read(address, Read(bytes)) => self.deliver(address, &bytes),
             Event::Heartbeat(address) => self.beat(address),
@@ -237,6 +317,7 @@ impl World {
                 self.note_change(&id);
             }
             Event::Deed(deed) => self.perform(deed),
+            Event::FromOtherTab(number, command) => self.run(number, |tab| tab.command(command)),
         }
     }
 

@@ -2,37 +2,40 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use paperclip::engine::cache::Written;
-use paperclip::engine::io::{Accept, Action, Body, Reply, Response, Token};
-use paperclip::engine::{Config, Storage};
+use paperclip::boundary::{Accept, Body, Command, Config, HttpRequest, SendFailure};
+use paperclip::engine::OperationId;
+use paperclip::engine::action::{Action, HttpReply, Response, ResponseBody, Stored, Written};
 
 use super::shown::Shown;
 use super::store::Store;
-use super::tab::{CONFIG, DAWN, Tab};
+use super::tab::{CONFIG, Reply, START_TIME, Storage, Tab};
 use super::wire;
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub token: Token,
+    pub operation: OperationId,
     /// The method and the path.
     pub line: String,
     pub body: Body,
     pub accept: Accept,
+    pub user: Option<String>,
     pub at: u64,
 }
 
 pub struct Page {
     pub tab: Tab,
+    pub config: Config,
     pub now: u64,
     pub store: Store,
     /// The status and body that `hello` is answered with. With none it is left to the test.
     pub hello: Option<(u16, String)>,
-    pub has_free_slot: bool,
+    pub has_free_permit: bool,
     pub cache_hangs: bool,
     pub write_failure: Option<Written>,
+    pub quota: Option<usize>,
     /// Sent, and not yet taken by the test.
     pub requests: Vec<Request>,
-    pub aborted: BTreeSet<Token>,
+    pub aborted: BTreeSet<OperationId>,
 }
 
 impl Page {
@@ -43,12 +46,14 @@ impl Page {
     pub fn with(config: Config) -> Self {
         Self {
             tab: Tab::new(config),
-            now: DAWN,
+            config,
+            now: START_TIME,
             store: Store::default(),
             hello: Some((200, wire::hello(10_000, 64))),
-            has_free_slot: true,
+            has_free_permit: true,
             cache_hangs: false,
             write_failure: None,
+            quota: None,
             requests: Vec::new(),
             aborted: BTreeSet::new(),
         }
@@ -59,37 +64,49 @@ impl Page {
         let mut actions = VecDeque::from(self.tab.run(self.now, input));
         for _ in 0..100_000 {
             let Some(action) = actions.pop_front() else { return };
-            if let Some((token, reply)) = self.carry_out(action) {
-                actions.extend(self.tab.run(self.now, |tab| tab.engine.handle_reply(token, reply)));
+            if let Some((operation, reply)) = self.carry_out(action) {
+                actions.extend(self.tab.run(self.now, |tab| tab.reply(operation, reply)));
             }
         }
         panic!("the engine never stops acting");
     }
 
-    fn carry_out(&mut self, action: Action) -> Option<(Token, Reply)> {
+    fn carry_out(&mut self, action: Action) -> Option<(OperationId, Reply)> {
         match action {
-            Action::Send { token, method, path, body, accept } => {
+            Action::Send { operation, request: HttpRequest { method, path, body, accept, user } } => {
                 if let Some((status, text)) = self.hello.as_ref().filter(|_| path.ends_with("/hello")) {
-                    return Some((token, response(*status, Some(text))));
+                    return Some((operation, Reply::Http(self.response(*status, Some(text)))));
                 }
-                self.requests.push(Request { token, line: format!("{method} {path}"), body, accept, at: self.now });
+                let line = format!("{method} {path}");
+                self.requests.push(Request { operation, line, body, accept, user, at: self.now });
                 None
             }
-            Action::Abort { token } => {
-                self.aborted.insert(token);
+            Action::Abort(operation) => {
+                self.aborted.insert(operation);
                 None
             }
-            Action::Lock { token, among } => Some((token, Reply::Slot(self.has_free_slot.then_some(among - 1)))),
-            Action::Read { token, prefix, segments } if !self.cache_hangs => {
+            Action::Lock { operation, among } => {
+                Some((operation, Reply::Permit(self.has_free_permit.then_some(among - 1))))
+            }
+            Action::Read { operation, query } if !self.cache_hangs => {
                 let stored;
-                (stored, self.tab.segments) = self.store.read(&prefix, segments.as_deref());
-                Some((token, Reply::Stored(Some(stored))))
+                (stored, self.tab.segments) = self.store.read(&query);
+                let tab_value = query.tab_key.and_then(|key| self.tab.tab_values.get(&key).cloned());
+                Some((operation, Reply::Stored(Some(Stored { tab_value, ..stored }))))
             }
-            Action::Write { token, expect, changes } if !self.cache_hangs => {
-                Some((token, Reply::Written(self.write_failure.unwrap_or_else(|| self.store.write(expect, changes)))))
+            Action::Write { operation, transaction } if !self.cache_hangs => {
+                let written = self.write_failure.unwrap_or_else(|| self.store.write(transaction, self.quota));
+                Some((operation, Reply::Written(written)))
             }
             _ => None,
         }
+    }
+
+    /// The server's answer, or with the status 0 none. With no `text` it is the head of a stream.
+    pub fn response(&self, status: u16, text: Option<&str>) -> HttpReply {
+        let is_bare = matches!(self.hello, Some((status, _)) if status != 200);
+        let is_own = status < 300 || text.is_some_and(|text| text.starts_with(r#"{"error""#));
+        response(status, text, is_own && !is_bare)
     }
 
     /// Lets time pass. The engine is polled only when it has asked to be, so a missing timer shows.
@@ -108,7 +125,8 @@ impl Page {
     pub fn request(&mut self, part: &str) -> Request {
         let end = self.now + 600_000;
         loop {
-            let is_meant = |request: &Request| request.line.contains(part) && !self.aborted.contains(&request.token);
+            let is_meant =
+                |request: &Request| request.line.contains(part) && !self.aborted.contains(&request.operation);
             if let Some(place) = self.requests.iter().position(is_meant) {
                 return self.requests.remove(place);
             }
@@ -119,29 +137,34 @@ impl Page {
         }
     }
 
-    pub fn reply(&mut self, request: &Request, reply: Reply) {
-        self.run(|tab| tab.engine.handle_reply(request.token, reply));
+    pub fn reply(&mut self, request: &Request, reply: HttpReply) {
+        self.run(|tab| tab.engine.handle_http(request.operation, reply));
     }
 
     /// Answers the next request for `part` with a stream.
     #[track_caller]
     pub fn connect(&mut self, part: &str) -> Request {
         let request = self.request(part);
-        self.reply(&request, response(200, None));
+        self.reply(&request, self.response(200, None));
         request
     }
 
     pub fn send(&mut self, connection: &Request, bytes: impl AsRef<[u8]>) {
-        self.run(|tab| _ = tab.engine.handle_bytes(connection.token, bytes.as_ref()));
+        self.run(|tab| tab.engine.handle_bytes(connection.operation, bytes.as_ref()));
+    }
+
+    pub fn command(&mut self, command: Command) {
+        self.run(|tab| tab.command(command));
     }
 
     pub fn watch(&mut self, id: &str, storage: Storage) {
         self.run(|tab| tab.open(id, storage));
-        self.run(|tab| tab.engine.watch(id, true));
+        self.command(Command::Watch(id.into()));
     }
 
     pub fn reload(&mut self) {
-        (self.tab, self.requests, self.aborted) = (Tab::new(CONFIG), Vec::new(), BTreeSet::new());
+        let tab = Tab { tab_values: std::mem::take(&mut self.tab.tab_values), ..Tab::new(self.config) };
+        (self.tab, self.requests, self.aborted) = (tab, Vec::new(), BTreeSet::new());
     }
 
     pub fn shown(&self, id: &str) -> &Shown {
@@ -149,7 +172,10 @@ impl Page {
     }
 }
 
-/// With no `text` it is the head of a stream.
-pub fn response(status: u16, text: Option<&str>) -> Reply {
-    Reply::Response(Response { status, retry_after: None, text: text.map(String::from) })
+pub fn response(status: u16, text: Option<&str>, is_marked: bool) -> HttpReply {
+    if status == 0 {
+        return HttpReply::Failed(SendFailure::Network("Failed to fetch".into()));
+    }
+    let body = text.map_or(ResponseBody::EventStream, |text| ResponseBody::Text(text.into()));
+    HttpReply::Response(Response { status, retry_after: None, is_marked, body })
 }

@@ -1,5 +1,6 @@
-//! JavaScript's copy of a stream, built from the engine's updates as `js/store.ts` builds it.
+//! TypeScript's copy of a stream, built from the engine's updates as `js/core/store.ts` builds it.
 
+use paperclip::boundary::Field;
 use paperclip::engine::records::{self, Tag};
 use serde_json::{Map, Value};
 
@@ -46,21 +47,28 @@ pub struct Shown {
     pub content: Content,
     pub fields: Map<String, Value>,
     pub resets: u32,
+    may_step_back: bool,
 }
 
 impl Shown {
-    pub fn receive(&mut self, reset: bool, records: &[u8], patch: &str) {
-        if reset {
-            (self.content, self.resets) = (Content::default(), self.resets + 1);
+    pub fn reset(&mut self) {
+        (self.content, self.resets, self.may_step_back) = (Content::default(), self.resets + 1, true);
+    }
+
+    pub fn change(&mut self, fields: &[Field]) {
+        let before = self.position();
+        for field in fields {
+            let Ok(Value::Object(member)) = serde_json::to_value(field) else { panic!("{field:?} is no object") };
+            let is_json =
+                matches!(field, Field::Error(_) | Field::ConnectionError(_) | Field::Meta(_) | Field::Result(_));
+            for (name, value) in member {
+                let parsed =
+                    value.as_str().filter(|_| is_json).map(|json| parse_like_javascript(json).unwrap_or_default());
+                self.fields.insert(name, parsed.unwrap_or_else(|| with_whole_numbers(value)));
+            }
         }
-        self.read(records);
-        if !patch.is_empty() {
-            let Some(Value::Object(changes)) = parse_like_javascript(patch) else { return };
-            let before = self.position();
-            self.fields.extend(changes);
-            let steps_back = before.iter().zip(self.position()).any(|(before, now)| now.is_some() && now < *before);
-            assert!(reset || !steps_back, "{patch} is a step back from {before:?}");
-        }
+        let steps_back = before.iter().zip(self.position()).any(|(before, now)| now.is_some() && now < *before);
+        assert!(std::mem::take(&mut self.may_step_back) || !steps_back, "{fields:?} is a step back from {before:?}");
     }
 
     /// The status as a number, if it is one of those that have an order, and the progress.
@@ -114,4 +122,12 @@ impl std::fmt::Display for Shown {
 fn parse_like_javascript(json: &str) -> Option<Value> {
     let check = |_: &_| assert!(serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok(), "not JSON: {json:?}");
     serde_json::from_str(json).inspect_err(check).ok()
+}
+
+/// JavaScript has one kind of number, where a `Value` tells 1.0 from 1.
+pub fn with_whole_numbers(value: Value) -> Value {
+    match value {
+        Value::Object(members) => members.into_iter().map(|(name, value)| (name, with_whole_numbers(value))).collect(),
+        _ => value.as_f64().filter(|number| number.fract() == 0.0).map_or(value, |number| (number as u64).into()),
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use paperclip::engine::cache::{Change, Stored, Written, keys};
+use paperclip::engine::action::{Change, Query, Stored, Transaction, Written};
+use paperclip::engine::cache::keys;
 
 #[derive(Clone, Debug, Default)]
 pub struct Store(pub BTreeMap<String, Vec<u8>>);
@@ -15,29 +16,43 @@ impl Store {
         self.0.range(prefix.to_owned()..).take_while(move |(key, _)| key.starts_with(prefix))
     }
 
-    pub fn read(&self, prefix: &str, segments: Option<&str>) -> Found {
-        let entries = self.under(prefix).map(|(key, text)| (key.clone(), String::from_utf8_lossy(text).into()));
-        let mut stored = Stored { entries: entries.collect(), ..Stored::default() };
-        let segments = segments.into_iter().flat_map(|prefix| self.under(prefix));
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.0.get(key).map(|text| String::from_utf8_lossy(text).into())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    pub fn read(&self, query: &Query) -> Found {
+        let entries = self.under(&query.prefix).map(|(key, text)| (key.clone(), String::from_utf8_lossy(text).into()));
+        let mut stored = Stored { entries: entries.collect(), user: self.text(keys::USER), ..Stored::default() };
+        let segments = query.segments.iter().flat_map(|prefix| self.under(prefix));
         let segments: Vec<_> = segments.map(|(_, bytes)| bytes.clone()).collect();
         segments.iter().for_each(|segment| stored.segments.add(segment));
         (stored, segments)
     }
 
-    pub fn write(&mut self, expect: Option<(String, Option<String>)>, changes: Vec<Change>) -> Written {
-        let text_of = |key: &str| self.0.get(key).map(|text| String::from_utf8_lossy(text));
-        if expect.is_some_and(|(key, text)| text_of(&key).as_deref() != text.as_deref()) {
+    /// A write that makes the store larger, and larger than `quota`, is refused.
+    pub fn write(&mut self, Transaction { expected, changes }: Transaction, quota: Option<usize>) -> Written {
+        if expected.iter().any(|(key, text)| self.text(key) != *text) {
             return Written::Conflict;
         }
+        let before = quota.map(|quota| (self.clone(), quota));
         for change in changes {
             match change {
                 Change::Text(key, text) => drop(self.0.insert(key, text.into())),
                 Change::Segment(key, bytes) => drop(self.0.insert(key, bytes)),
                 Change::Request(id) => drop(self.0.insert(keys::of(keys::REQUEST, &id), Vec::new())),
-                Change::Erase(prefix) => self.0.retain(|key, _| !key.starts_with(&prefix)),
+                Change::Erase(key) => drop(self.0.remove(&key)),
+                Change::ErasePrefix(prefix) => self.0.retain(|key, _| !key.starts_with(&prefix)),
             }
         }
-        Written::Committed
+        let Some((before, _)) = before.filter(|(before, quota)| self.bytes() > before.bytes().max(*quota)) else {
+            return Written::Committed;
+        };
+        *self = before;
+        Written::Full
     }
 
     pub fn has_request(&self, id: &str) -> bool {

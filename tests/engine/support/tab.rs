@@ -1,71 +1,119 @@
-//! An engine with the JavaScript around it: `src/browser/driver.rs` without the I/O.
+//! An engine with the TypeScript around it: `src/browser/driver.rs` and `js/core` without the I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use paperclip::engine::cache::Limits;
-use paperclip::engine::io::{Action, Ticket};
-use paperclip::engine::{Config, Engine, Kind, Order, Storage};
-use serde_json::Value;
+use paperclip::boundary::{
+    AgentAddress, Call, ClipRow, Command, Config, Event, Outcome, PreparedStart, PromiseId, StreamKind,
+};
+use paperclip::engine::action::{Action, HttpReply, Stored, Written};
+use paperclip::engine::{Engine, OperationId};
+use serde_json::{Value, json};
 
 use super::shown::Shown;
 
 /// Unix ms at which simulated time begins.
-pub const DAWN: u64 = 1_800_000_000_000;
+pub const START_TIME: u64 = 1_800_000_000_000;
 
 pub const CONFIG: Config = Config {
-    event_source: false,
+    has_scope: false,
+    is_page: false,
+    uses_event_source: false,
     max_event_bytes: 16 << 20,
-    cache: Limits { max_bytes: 500_000_000, max_age_ms: u64::MAX },
+    max_cache_bytes: 500_000_000,
+    max_cache_age_ms: u64::MAX,
     seed: 1,
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Memory,
+    Cached,
+}
+
+/// The answer to any operation.
+#[derive(Debug)]
+pub enum Reply {
+    Http(HttpReply),
+    Permit(Option<u8>),
+    Stored(Option<Stored>),
+    Written(Written),
+}
 
 pub struct Tab {
     pub engine: Engine,
     pub shown: BTreeMap<String, Shown>,
     /// The streams that the last input changed.
     pub updated: Vec<Rc<str>>,
-    pub settled: BTreeMap<Ticket, Value>,
+    /// Each is `{}`, `{"error": …}` or `{"tripped": true}`.
+    pub settled: BTreeMap<PromiseId, Value>,
+    /// The answer to the last `Call::ListClips`.
+    pub listed: Vec<ClipRow>,
     /// The clips whose start request is in memory.
-    pub orders: BTreeSet<String>,
-    pub user_has_changed: bool,
+    pub requests: BTreeSet<String>,
+    /// The events that are about no stream's state, until the test takes them.
+    pub events: Vec<Event>,
+    /// `sessionStorage`.
+    pub tab_values: BTreeMap<String, String>,
     /// When the engine has asked to be polled.
     pub wake_at: Option<u64>,
     /// Those of the cache read that is being answered.
     pub segments: Vec<Vec<u8>>,
 }
 
+pub fn address(channel: &str, id: &str) -> AgentAddress {
+    AgentAddress { channel: channel.into(), id: id.into() }
+}
+
 impl Tab {
     pub fn new(config: Config) -> Self {
-        let (shown, updated, settled, orders, segments) = Default::default();
-        Self {
-            engine: Engine::new(config),
-            shown,
-            updated,
-            settled,
-            orders,
-            user_has_changed: false,
-            wake_at: None,
-            segments,
-        }
+        let (shown, updated, settled, listed, requests, events, tab_values, segments) = Default::default();
+        let engine = Engine::new(config);
+        Self { engine, shown, updated, settled, listed, requests, events, tab_values, wake_at: None, segments }
     }
 
     pub fn open(&mut self, id: &str, storage: Storage) {
         let kind = match id {
-            _ if id.starts_with("chn_") => Kind::Channel,
-            _ if id.starts_with("pc-") => Kind::Session,
-            _ => Kind::Clip,
+            _ if id.starts_with("chn_") => StreamKind::Channel,
+            _ if id.starts_with("pc-") => StreamKind::Session,
+            _ => StreamKind::Clip,
         };
         self.shown.insert(id.into(), Shown::default());
-        self.engine.open(id, kind, storage);
-        if storage == Storage::CachedAndNew {
-            self.engine.expect_start(id);
-        }
+        self.command(Command::Open { id: id.into(), kind, is_cached: storage == Storage::Cached });
     }
 
-    pub fn start(&mut self, id: &str, order: Order) {
-        self.orders.insert(id.into());
-        self.engine.start(id, order);
+    pub fn start(&mut self, start: PreparedStart) {
+        self.shown.insert(start.id.clone(), Shown::default());
+        self.requests.insert(start.id.clone());
+        self.engine.start(start);
+    }
+
+    pub fn command(&mut self, command: Command) {
+        self.engine.handle_command(command);
+    }
+
+    pub fn call(&mut self, promise: PromiseId, call: Call) {
+        self.engine.handle_call(promise, call);
+    }
+
+    /// Binds an agent that has a handler for messages of the type `listens`.
+    pub fn bind(&mut self, promise: PromiseId, agent: AgentAddress, listens: &str) {
+        self.call(promise, Call::Bind { agent: agent.clone(), signs: false });
+        self.command(Command::Listen { agent, types: vec![listens.into()] });
+    }
+
+    pub fn say(&mut self, promise: PromiseId, agent: AgentAddress, target: Option<&str>, kind: &str, payload: &str) {
+        let (target, kind, payload) = (target.map(String::from), kind.into(), payload.into());
+        self.call(promise, Call::Say { agent, target, kind, payload });
+    }
+
+    pub fn reply(&mut self, operation: OperationId, reply: Reply) {
+        match reply {
+            Reply::Http(reply) => self.engine.handle_http(operation, reply),
+            Reply::Permit(permit) => self.engine.handle_permit(operation, permit),
+            Reply::Stored(stored) => self.engine.handle_read(operation, stored),
+            Reply::Written(written) => self.engine.handle_written(operation, written),
+        }
     }
 
     /// Gives one input, and returns the actions that need a network, a lock or the cache.
@@ -73,34 +121,50 @@ impl Tab {
         self.engine.set_time(now);
         self.updated.clear();
         input(self);
-        let mut actions = self.engine.poll();
+        let actions = self.engine.poll();
         self.wake_at = self.engine.deadline().map(|delay| now.saturating_add(delay));
-        actions.retain(|action| !self.absorb(action));
+        let actions = actions.into_iter().filter_map(|action| self.take(action)).collect();
         self.segments.clear();
+        self.updated.retain(|id| self.shown.contains_key(&**id));
         actions
     }
 
-    fn absorb(&mut self, action: &Action) -> bool {
-        if let Action::Update { id, .. } | Action::Restore { id } = action {
-            self.updated.push(id.clone());
-        }
+    /// Returns the action if it is not for TypeScript.
+    fn take(&mut self, action: Action) -> Option<Action> {
         match action {
-            Action::Update { id, reset, records, patch } => {
-                self.shown.get_mut(&**id).expect("only opened streams are shown").receive(*reset, records, patch);
+            Action::Content { id, records } => self.copy_of(&id).read(&records),
+            Action::Restore(id) => {
+                std::mem::take(&mut self.segments).iter().for_each(|segment| self.copy_of(&id).read(segment));
             }
-            Action::Restore { id } => {
-                let shown = self.shown.get_mut(&**id).expect("only opened streams are restored");
-                self.segments.iter().for_each(|segment| shown.read(segment));
+            Action::Emit(Event::Reset { id }) => self.copy_of(&id).reset(),
+            Action::Emit(Event::Changed { id, fields, .. }) => self.copy_of(&id).change(&fields),
+            Action::Emit(Event::Settled { promise, outcome }) => self.settle(promise, outcome),
+            Action::Emit(event) => {
+                if let Event::Dropped { id, .. } = &event {
+                    self.shown.remove(&**id);
+                }
+                self.events.push(event);
             }
-            Action::Settle { ticket, outcome } => {
-                let earlier = self.settled.insert(*ticket, serde_json::from_str(outcome).unwrap());
-                assert_eq!(earlier, None, "ticket {ticket} was settled again with {outcome}");
-            }
-            Action::Release { id } => drop(self.orders.remove(&**id)),
-            Action::UserChanged => self.user_has_changed = true,
-            Action::CacheChanged { .. } => {}
-            _ => return false,
+            Action::Release(id) => drop(self.requests.remove(&*id)),
+            Action::SetTabValue { key, value } => drop(self.tab_values.insert(key, value)),
+            Action::CloseDatabase | Action::RequestPersistence => {}
+            _ => return Some(action),
         }
-        true
+        None
+    }
+
+    fn copy_of(&mut self, id: &Rc<str>) -> &mut Shown {
+        self.updated.push(id.clone());
+        self.shown.get_mut(&**id).expect("only opened streams are shown")
+    }
+
+    fn settle(&mut self, promise: PromiseId, outcome: Outcome) {
+        let outcome = match outcome {
+            Outcome::Done => json!({}),
+            Outcome::Failed { error } => json!({"error": serde_json::from_str::<Value>(&error.0).unwrap()}),
+            Outcome::Tripped => json!({"tripped": true}),
+            Outcome::Clips { rows } => return self.listed = rows,
+        };
+        assert_eq!(self.settled.insert(promise, outcome), None, "promise {promise} was settled twice");
     }
 }

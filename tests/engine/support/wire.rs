@@ -4,8 +4,13 @@ pub const HANDSHAKE: &str = r#""type":"handshake","version":"1.2","attempt":1"#;
 pub const COMPLETED: &str = r#""type":"completed""#;
 
 pub fn hello(heartbeat_ms: u64, max_streams: usize) -> String {
-    let limits = r#"{"part_bytes":1000,"attachment_bytes":100000}"#;
-    format!(r#"{{"version":"1.2","heartbeat_ms":{heartbeat_ms},"max_streams":{max_streams},"limits":{limits}}}"#)
+    hello_for(None, heartbeat_ms, max_streams)
+}
+
+pub fn hello_for(user: Option<&str>, heartbeat_ms: u64, max_streams: usize) -> String {
+    let limits = serde_json::json!({"part_bytes": 1000, "attachment_bytes": 100_000});
+    let hello = serde_json::json!({"version": "1.2", "heartbeat_ms": heartbeat_ms, "max_streams": max_streams, "limits": limits, "user": user});
+    hello.to_string()
 }
 
 pub fn control(name: &str, data: impl std::fmt::Display) -> String {

@@ -1,14 +1,13 @@
-import { usePaperclip } from 'paperclip-client/react'
-import { useState, type ReactElement } from 'react'
+import { useClientState, usePaperclip } from 'paperclip-client/react'
+import type { ReactElement } from 'react'
 
 export function ConnectionSwitch(): ReactElement {
   const client = usePaperclip()
-  const [cut, setCut] = useState(false)
+  const { disconnected: cut } = useClientState()
 
   function toggle(): void {
     if (cut) client.reconnect()
     else client.disconnect()
-    setCut(!cut)
   }
 
   return (

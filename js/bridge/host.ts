@@ -1,0 +1,57 @@
+/** What the module needs of TypeScript. This file loads with the module, and not with the page. */
+
+import { Core } from '../../pkg/paperclip.js'
+import { baseUrlOf, hasScope, storageName, type ClientOptions } from '../options'
+import type { AgentAddress, Event, PreparedStart } from './boundary'
+import { batchEvents } from './event-batches'
+import { createSender } from './send'
+import type { SigningKey } from './signing'
+import { prepareStart, type Draft } from './start-request'
+
+/** The first two are called by the module, so they must not call it, or the user's code. */
+export interface EngineListener {
+  handleEvent(event: Event): void
+  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean): void
+  signingKeyOf(agent: AgentAddress): SigningKey | undefined
+}
+
+export interface Engine {
+  core: Core
+  start(draft: Draft, options: Pick<PreparedStart, 'isCached' | 'autoRetry'>): void
+}
+
+const DEFAULT_MAX_CACHE_BYTES = 500_000_000
+const DEFAULT_MAX_EVENT_BYTES = 16 << 20
+
+/** The engine's limits are whole numbers, and `Infinity` is not one. */
+const toCount = (limit: number): number => Math.max(0, Math.min(Math.floor(limit), Number.MAX_SAFE_INTEGER)) || 0
+
+export function createEngine(options: ClientOptions, listener: EngineListener): Engine {
+  const baseUrl = baseUrlOf(options)
+  const config = {
+    hasScope: hasScope(options),
+    isPage: typeof document !== 'undefined',
+    usesEventSource: options.transport === 'eventsource',
+    maxEventBytes: toCount(options.maxEventBytes ?? DEFAULT_MAX_EVENT_BYTES),
+    maxCacheBytes: toCount(options.cache?.maxBytes ?? DEFAULT_MAX_CACHE_BYTES),
+    maxCacheAgeMs: toCount(options.cache?.maxAgeMs ?? Infinity),
+    seed: toCount(Math.random() * Number.MAX_SAFE_INTEGER),
+  }
+  const core = new Core(config, {
+    baseUrl,
+    withCredentials: options.credentials === 'include',
+    storageName: storageName(options, String(options.scope ?? '')),
+    serverHost: globalThis.location && (/^http/i.test(baseUrl) ? baseUrl.split('/')[2] : location.host),
+    send: createSender(options, listener.signingKeyOf),
+    batchEvents,
+    handleEvent: listener.handleEvent,
+    handleContent: listener.handleContent,
+  })
+  return {
+    core,
+    start(draft, options) {
+      const { stored, ...start } = prepareStart(draft)
+      core.start({ ...start, ...options }, stored)
+    },
+  }
+}

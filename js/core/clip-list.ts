@@ -1,0 +1,69 @@
+import type { ClipRow } from '../bridge/boundary'
+import { parseJson } from '../bridge/json'
+import { Observable } from './observable'
+import type { Runtime } from './runtime'
+import { scheduleNotify } from './schedule'
+import type { ClipSummary, RequestSummary } from './types'
+
+const MAX_LIMIT = 2 ** 32 - 1
+const NO_CLIPS: readonly ClipSummary[] = []
+
+/** The cached clips, newest first, kept up to date while something is subscribed. */
+export class ClipList extends Observable<readonly ClipSummary[]> {
+  /** Each clip as it was last listed, so that one which has not changed keeps its object. */
+  private known = new Map<string, { row: string; clip: ClipSummary }>()
+  private reading: 'no' | 'yes' | 'again' = 'no'
+  private stops: (() => void)[] = []
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly limit = MAX_LIMIT,
+  ) {
+    super(NO_CLIPS)
+  }
+
+  async read(): Promise<ClipSummary[]> {
+    const { bridge, options, generation } = this.runtime
+    if (options.scope === null) return []
+    const outcome = await bridge.call({ listClips: Math.max(0, Math.min(Math.floor(this.limit), MAX_LIMIT)) || 0 })
+    const entries = await Promise.all((outcome.type === 'clips' ? outcome.rows : []).map((row) => this.complete(row)))
+    // The clips are the old user's if there has been a logout meanwhile.
+    this.known = new Map(
+      generation === this.runtime.generation ? entries.map((entry) => [entry.clip.clipId, entry]) : [],
+    )
+    return [...this.known.values()].map(({ clip }) => clip)
+  }
+
+  private async complete(listed: ClipRow): Promise<{ row: string; clip: ClipSummary }> {
+    const [row, known] = [JSON.stringify(listed), this.known.get(listed.clipId)]
+    if (known?.row === row) return known
+    const { listsRequest, meta, ...rest } = listed
+    const request =
+      known?.clip.request ?? (listsRequest && (await this.runtime.bridge.engine?.core.requestSummary(rest.clipId)))
+    return { row, clip: { ...rest, meta: parseJson(meta), request: (request || null) as RequestSummary | null } }
+  }
+
+  protected onWatch(): void {
+    const { clipsChanged, forgotten } = this.runtime
+    this.stops.splice(0).forEach((stop) => stop())
+    if (!this.isWatched) return this.show(NO_CLIPS)
+    this.stops = [clipsChanged.add(() => void this.refresh()), forgotten.add(() => this.show(NO_CLIPS))]
+    this.runtime.load()
+    void this.refresh()
+  }
+
+  private async refresh(): Promise<void> {
+    if (this.reading !== 'no') return void (this.reading = 'again')
+    this.reading = 'yes'
+    this.show(await this.read().catch(() => NO_CLIPS))
+    const isOutdated = (this.reading as string) === 'again'
+    this.reading = 'no'
+    if (isOutdated && this.runtime.bridge.engine) await this.refresh()
+  }
+
+  private show(clips: readonly ClipSummary[]): void {
+    if (clips.length === this.snapshot.length && clips.every((clip, place) => clip === this.snapshot[place])) return
+    this.snapshot = clips
+    scheduleNotify(this.notify)
+  }
+}

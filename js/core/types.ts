@@ -1,0 +1,104 @@
+import type { CacheStatus, ClipRow, ClipStatus, Connection, UploadProgress } from '../bridge/boundary'
+import type { PaperclipError } from '../error'
+import type { CacheStrategy } from '../options'
+import type { Attachment, StartRequest } from '../wire'
+
+export interface ClipRequest extends Omit<StartRequest, 'file_attachments' | 'attempt'> {
+  file_attachments?: readonly (Blob | Attachment)[]
+}
+
+/** What was asked, without file contents. */
+export interface RequestSummary extends Omit<ClipRequest, 'file_attachments'> {
+  file_attachments?: Omit<Attachment, 'data'>[]
+}
+
+export interface ClipOptions {
+  cacheStrategy?: CacheStrategy
+  /** Default `true`: a job that meets a temporary failure before any output is started again. */
+  autoRetry?: boolean
+}
+
+export interface FileData {
+  name: string
+  mimeType: string
+  size: number
+  blob: Blob
+}
+
+export type BuiltInChunk =
+  { type: 'text'; data: string } | { type: 'reasoning'; data: string } | { type: 'file'; data: FileData }
+
+/** One item of a result. `data` is a string for `text` and `reasoning`, and `FileData` for `file`. */
+export interface Chunk {
+  type: string
+  data: unknown
+  /** As the job sent it. No two items of one type share it. */
+  id?: string | number
+}
+
+/** What has just arrived: new text, a whole item, or with `append` the new rows of the item with that `id`. */
+export type Delta<C = Chunk> = C & { append?: true }
+
+export interface ClipState<C = Chunk> {
+  status: ClipStatus
+  clipId: string | null
+  /** From 0 to 100. */
+  progress: number
+  message: string | null
+  result: unknown
+  meta: unknown
+  /** `null` if another device started the clip. */
+  request: RequestSummary | null
+  text: string
+  reasoning: string
+  chunks: readonly C[]
+  error: PaperclipError | null
+  retry: () => void
+  canRetry: boolean
+  /** When an automatic retry is due, in Unix ms. */
+  retryAt: number | null
+  /** The server has yet to confirm a start or a cancel, or an automatic retry is due. */
+  pending: boolean
+  /** The job is over, and no automatic retry is due. */
+  ended: boolean
+  /** The clip has been removed, in this tab or another. */
+  removed: boolean
+  connection: Connection
+  /** What has kept the client from the server for a while. It goes on trying. */
+  connectionError: PaperclipError | null
+  /** Unfinished, and not confirmed by the server for 30 s. */
+  stale: boolean
+  /** Being read from the cache. */
+  restoring: boolean
+  upload: UploadProgress | null
+}
+
+/** Called for what comes from the server, not for what is restored from the cache. */
+export interface ClipCallbacks<C = Chunk> {
+  onChunk?: (chunk: Delta<C>) => void
+  onComplete?: (state: ClipState<C>) => void
+  /** Not called while an automatic retry is due. */
+  onError?: (error: PaperclipError, state: ClipState<C>) => void
+  /** The job has begun again: what `onChunk` was given so far is void. */
+  onReset?: () => void
+}
+
+export interface ClipSummary extends Omit<ClipRow, 'meta' | 'listsRequest'> {
+  meta: unknown
+  /** `null` if another device started the clip, or if it is over 16 KiB. */
+  request: RequestSummary | null
+}
+
+export interface ClientState {
+  cacheStatus: CacheStatus
+  /** `disconnect()` is in force. */
+  disconnected: boolean
+}
+
+/** A value that changes. A snapshot is immutable, and stays the same object until there is a change. */
+export interface Source<T> {
+  getSnapshot: () => T
+  /** What to render on a server and while hydrating. */
+  getServerSnapshot: () => T
+  subscribe: (listener: () => void) => () => void
+}

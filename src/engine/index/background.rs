@@ -1,0 +1,156 @@
+//! Finishes what the cache shows as unfinished: it sends what an earlier page or another tab has left in the outbox,
+//! and reads to their end the clips that nobody is looking at.
+
+use std::rc::Rc;
+
+use super::row::Need;
+use super::rows::Index;
+use crate::boundary::StreamKind;
+use crate::engine::action::Written;
+use crate::engine::context::Context;
+use crate::engine::stream::{Caching, Interest, Stream};
+
+/// A tab that has changed a clip this recently is most likely still at work on it.
+const READING_HANDOVER_MS: u64 = 5_000;
+const SENDING_HANDOVER_MS: u64 = 15_000;
+const FIRST_BACKOFF_MS: u64 = 500;
+const MAX_BACKOFF_MS: u64 = 60_000;
+/// After this many tries a clip is left until the page next wakes. Giving way to another tab is no failure.
+const MAX_FAILURES: u32 = 5;
+
+#[derive(Debug, Default)]
+pub struct BackgroundWork {
+    tasks: Vec<Task>,
+    /// When to look for a task that can begin.
+    scan_at: Option<u64>,
+}
+
+#[derive(Debug)]
+struct Task {
+    id: Rc<str>,
+    /// Set while a stream of this tab has seen more than the cache took, which the clip's row may not show.
+    gap: Option<Written>,
+    changed_elsewhere_at: Option<u64>,
+    not_before: u64,
+    tries: u32,
+    failures: u32,
+}
+
+impl BackgroundWork {
+    fn task(&mut self, id: &Rc<str>) -> &mut Task {
+        self.scan_at = Some(0);
+        let place = self.tasks.iter().position(|task| task.id == *id).unwrap_or(self.tasks.len());
+        if place == self.tasks.len() {
+            let id = id.clone();
+            self.tasks.push(Task { id, gap: None, changed_elsewhere_at: None, not_before: 0, tries: 0, failures: 0 });
+        }
+        &mut self.tasks[place]
+    }
+
+    /// Something has changed that a task may be waiting for.
+    pub fn rescan(&mut self) {
+        self.scan_at = Some(0);
+    }
+
+    pub fn note_row(&mut self, id: &Rc<str>, index: &Index) {
+        self.rescan();
+        if index.get(id).is_some_and(|row| row.need.is_some()) {
+            self.task(id);
+        }
+    }
+
+    pub fn note_gap(&mut self, id: &Rc<str>, reason: Written) {
+        let task = self.task(id);
+        (task.gap, task.not_before, task.failures) = (Some(reason), 0, 0);
+    }
+
+    pub fn note_change_elsewhere(&mut self, id: &Rc<str>, now: u64) {
+        self.task(id).changed_elsewhere_at = Some(now);
+    }
+
+    /// Someone waits for this clip.
+    pub fn hurry(&mut self, id: &Rc<str>) {
+        let task = self.task(id);
+        (task.changed_elsewhere_at, task.not_before, task.failures) = (None, 0, 0);
+    }
+
+    pub fn reset_backoff(&mut self) {
+        self.tasks.iter_mut().for_each(|task| (task.not_before, task.failures) = (0, 0));
+        self.rescan();
+    }
+
+    pub fn forget(&mut self, id: &str) {
+        self.tasks.retain(|task| *task.id != *id);
+    }
+
+    pub fn has_given_up(&self, id: &str) -> bool {
+        !self.tasks.iter().any(|task| *task.id == *id && task.failures < MAX_FAILURES)
+    }
+
+    /// `stream` has been disposed of.
+    pub fn note_end(&mut self, stream: &Stream, now: u64) {
+        self.rescan();
+        let Some(task) = self.tasks.iter_mut().find(|task| task.id == stream.id && task.tries > 0) else { return };
+        task.not_before = now + (FIRST_BACKOFF_MS << task.tries.min(10)).min(MAX_BACKOFF_MS);
+        if stream.caching.stop_reason() != Some(Written::Conflict) {
+            task.failures += 1;
+        }
+        let is_whole = stream.caching.is_writing() && stream.clip().is_some_and(|clip| clip.log.has_ended());
+        // A reader with no cache has found nothing to go on from, or could not look.
+        if stream.caching.is_background() && (is_whole || !stream.caching.is_on() || task.failures >= MAX_FAILURES) {
+            task.gap = None;
+        }
+    }
+
+    pub fn poll(&mut self, index: &Index, streams: &mut Vec<Stream>, cx: &mut Context) {
+        if !cx.may_use_cache() || self.scan_at.take_if(|time| cx.io.reached(*time)).is_none() {
+            return;
+        }
+        let need_of = |task: &Task| index.get(&task.id).filter(|row| !row.is_being_evicted).and_then(|row| row.need);
+        self.tasks.retain(|task| task.gap.is_some() || need_of(task).is_some() || index.is_outdated(&task.id));
+        for task in &mut self.tasks {
+            let need = if task.gap.is_some() { Need::Reading } else { need_of(task).unwrap_or(Need::Reading) };
+            let awaits_row = task.gap.is_none() && index.is_outdated(&task.id);
+            if task.failures >= MAX_FAILURES || awaits_row || is_in_hand(&task.id, need, streams) {
+                continue;
+            }
+            let due_at = task.due_at(need);
+            if cx.io.reached(due_at) {
+                streams.push(task.begin(need, cx));
+            } else {
+                self.scan_at = Some(self.scan_at.map_or(due_at, |time| time.min(due_at)));
+            }
+        }
+    }
+}
+
+impl Task {
+    fn due_at(&self, need: Need) -> u64 {
+        let handover_ms = if need == Need::Sending { SENDING_HANDOVER_MS } else { READING_HANDOVER_MS };
+        self.changed_elsewhere_at.map_or(0, |time| time + handover_ms).max(self.not_before)
+    }
+
+    fn begin(&mut self, need: Need, cx: &mut Context) -> Stream {
+        self.tries += 1;
+        let mut stream = Stream::new(&self.id, StreamKind::Clip, Interest::None, cx.io.now);
+        if need == Need::Reading {
+            stream.caching = Caching::for_background(self.gap.is_some_and(|reason| reason != Written::Conflict));
+        }
+        stream.load(cx);
+        stream
+    }
+}
+
+/// Whether a stream of this tab is doing the work already, or is about to say what is left of it.
+fn is_in_hand(id: &Rc<str>, need: Need, streams: &[Stream]) -> bool {
+    streams.iter().filter(|stream| stream.id == *id).any(|stream| {
+        let is_watched_to_its_end =
+            stream.caching.is_on() && stream.interest == Interest::Watched && stream.expects_messages();
+        let is_writing = stream.caching.is_writing() && (stream.expects_messages() || !stream.caching.is_idle());
+        need == Need::Sending
+            || stream.caching.is_background()
+            || stream.is_pending()
+            || is_writing
+            || is_watched_to_its_end
+    })
+}

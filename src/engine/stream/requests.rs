@@ -1,0 +1,87 @@
+//! What a stream sends: a clip's start, cancel and retry, and the messages of a channel's agents.
+
+use super::{Caching, Fold, Interest, Link, Stream};
+use crate::boundary::{Event, PreparedStart};
+use crate::engine::action::Action;
+use crate::engine::cache::{Subject, keys};
+use crate::engine::clip::{Job, JobEvent, JobPersistence, RetryWatch, StartTarget};
+use crate::engine::context::Context;
+use crate::engine::dialect::Dialect;
+use crate::engine::request::RetryingRequest;
+
+impl Stream {
+    pub fn start(&mut self, start: PreparedStart, cx: &mut Context) {
+        let Fold::Clip(clip) = &mut self.fold else { return };
+        (self.caching, clip.persistence) = Default::default();
+        if start.is_cached {
+            (self.caching, clip.persistence) = (Caching::for_new_clip(), JobPersistence::for_new_request(&cx.io));
+        }
+        (clip.job, self.error, self.interest) = (Job::new(start, &cx.io), None, Interest::Watched);
+    }
+
+    pub fn cancel(&mut self) {
+        if self.clip_mut().is_some_and(|clip| clip.job.cancel(&clip.log)) {
+            self.error = None;
+        }
+    }
+
+    pub fn retry(&mut self) {
+        if let Fold::Clip(clip) = &mut self.fold
+            && clip.job.can_retry(&clip.log, self.error.as_ref())
+        {
+            clip.job.retry(&clip.log, self.error.take().as_ref());
+            (clip.retry_watch, self.link) = (RetryWatch::WhileVisible, Link::Connecting);
+        }
+    }
+
+    /// Moves the job or the agents on. Returns a start's request if its answer is this clip's stream.
+    pub fn poll_requests(&mut self, cx: &mut Context) -> Option<RetryingRequest> {
+        self.poll_restore(cx);
+        self.store_job(cx);
+        let (is_unsynced, is_watched) = (self.is_unsynced(), self.interest == Interest::Watched);
+        let clip = match &mut self.fold {
+            Fold::Clip(clip) => clip,
+            Fold::Session(_) => return None,
+            Fold::Channel(channel) => {
+                channel.agents.iter_mut().for_each(|agent| agent.poll(self.link == Link::Live, cx));
+                channel.agents.retain(|agent| !agent.has_left());
+                return None;
+            }
+        };
+        let is_in_sight = cx.config.is_page && is_watched && !cx.io.page.hidden;
+        if is_in_sight && clip.awaits_retry() && !is_unsynced {
+            cx.server.request_hello(&mut cx.io);
+        }
+        self.may_wait_for_retry = is_in_sight && cx.server.dialect == Dialect::Marked;
+        let is_stored = clip.job.start().is_none() || clip.persistence.allows_sending(cx);
+        let event = clip.job.poll(StartTarget { id: &self.id, is_watched, is_stored }, is_unsynced, cx)?;
+        self.take_job_event(event, cx)
+    }
+
+    fn take_job_event(&mut self, event: JobEvent, cx: &mut Context) -> Option<RetryingRequest> {
+        match event {
+            JobEvent::Started(request) => {
+                if self.sequencer.seq > 0 {
+                    self.rewind();
+                }
+                (self.subscription, self.link) = (None, Link::Connecting);
+                (self.backlog, self.heard_at) = (Some(0), cx.io.now);
+                return request;
+            }
+            JobEvent::Overtaken(error) => {
+                self.error = error;
+                self.check_for_retry();
+            }
+            JobEvent::CancelRefused(error) => self.error = Some(error),
+            JobEvent::Disowned => {
+                if self.clip().is_some_and(|clip| clip.persistence.has_stored()) {
+                    cx.cache.write(keys::erase(&self.id).into(), Subject::listed(&self.id), &mut cx.io);
+                    cx.io.emit(Event::Removed { id: self.id.clone() });
+                }
+                self.leave_cache();
+                cx.io.act(Action::Release(self.id.clone()));
+            }
+        }
+        None
+    }
+}
