@@ -5,10 +5,11 @@
 #[path = "../../tests/engine/support/mod.rs"]
 mod support;
 
-use paperclip::engine::cache::{keys, list};
-use paperclip::engine::{Order, Storage};
-use support::page::{Page, response};
+use paperclip::boundary::{Call, Command, PreparedStart};
+use paperclip::engine::cache::keys;
+use support::page::Page;
 use support::store::Store;
+use support::tab::Storage;
 use support::wire::{HANDSHAKE, chunk, control, frame, sync};
 
 const IDS: [&str; 4] = ["clp_a", "pc-a", "chn_a", "clp_upload"];
@@ -18,10 +19,8 @@ thread_local!(static HEALTHY: Store = fill());
 fn fill() -> Store {
     let mut page = Page::new();
     IDS[..3].iter().for_each(|id| page.watch(id, Storage::Cached));
-    page.run(|tab| {
-        tab.open(IDS[3], Storage::CachedAndNew);
-        tab.start(IDS[3], Order { files: vec![("fil_a".into(), 5_000)], ..Order::default() });
-    });
+    let files = vec![("fil_a".into(), 5_000)];
+    page.run(|tab| tab.start(PreparedStart { id: IDS[3].into(), is_cached: true, files, ..Default::default() }));
     page.wait(100);
     let (connection, part) = (page.connect("/stream"), page.request("PUT"));
     page.reply(&part, page.response(204, Some("")));
@@ -52,9 +51,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             page.store.0.insert(key, value);
         }
     }
-    let clips = list(&page.store.read(keys::INDEX, None).0);
-    assert!(serde_json::from_str::<serde::de::IgnoredAny>(&clips).is_ok(), "{clips}");
     page.command(Command::ActivateCache);
+    page.run(|tab| tab.call(1, Call::ListClips(u32::MAX)));
+    assert!(page.tab.settled.contains_key(&1), "the list never came");
     IDS.iter().for_each(|id| page.watch(id, Storage::Cached));
     let restored = &page.shown("clp_a").content.0;
     assert!(restored.is_empty() || *restored == [support::shown::Delta::Text("half ".into())], "{restored:?}");
@@ -63,6 +62,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         page.reply(&request, page.response(200, None));
         page.send(&request, sync("clp_a", "e", 3, 3) + &frame("clp_a", 3, &chunk(2, b"\xAA\x9E")));
     }
-    IDS.iter().for_each(|id| page.command(Command::Retry(id.into())));
+    IDS.iter().for_each(|id| page.command(Command::Retry(id.to_string())));
     page.wait(2_000);
 });

@@ -6,9 +6,9 @@
 #[path = "../../tests/engine/support/mod.rs"]
 mod support;
 
-use support::tab::Storage;
 use paperclip::protocol::frame::{Frame, scan};
 use support::page::Page;
+use support::tab::{Storage, address};
 use support::wire;
 
 /// Most lines are put into a frame with the right `seq`, which a fuzzer would rarely guess.

@@ -27,7 +27,10 @@ type SchemaChunk<Schemas extends ChunkSchemas> = {
 type OtherChunk = { type: '(a type with no schema)'; data: unknown }
 
 export type ChunkOf<Schemas> = Schemas extends ChunkSchemas
-  ? (SchemaChunk<Schemas> | Extract<BuiltInChunk, { type: Exclude<BuiltInChunk['type'], keyof Schemas> }> | OtherChunk) & Pick<Chunk, 'id'>
+  ? (
+      SchemaChunk<Schemas> | Extract<BuiltInChunk, { type: Exclude<BuiltInChunk['type'], keyof Schemas> }> | OtherChunk
+    ) &
+      Pick<Chunk, 'id'>
   : Chunk
 
 /** The chunk with its schema's output as `data`, or why it is bad. */

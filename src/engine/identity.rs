@@ -137,7 +137,7 @@ impl Identity {
         if self.record_write.is_some() {
             return;
         }
-        let names = text.and_then(|text| from_json(text));
+        let names = text.and_then(from_json);
         if let Some(StoredUser { user: Some(user) }) = &names {
             self.owner = Some(user.clone());
         }

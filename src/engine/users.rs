@@ -47,12 +47,13 @@ impl Engine {
         let io = &mut self.cx.io;
         self.streams.retain_mut(|stream| {
             let is_starting = stream.clip().is_some_and(|clip| clip.job.start().is_some());
-            if is_starting && stream.sequencer.seq > 0 {
-                stream.rewind();
-            } else if !is_starting && std::mem::replace(&mut stream.interest, Interest::None) != Interest::None {
+            let waits = is_fixed && stream.is_pending();
+            if is_starting || waits && !is_owner {
+                // The page goes on showing that the request waits, with none of the clip's content.
+                stream.hide_content();
+            } else if std::mem::replace(&mut stream.interest, Interest::None) != Interest::None {
                 io.emit(Event::Dropped { id: stream.id.clone(), is_removed: false });
             }
-            let waits = is_fixed && stream.is_pending();
             if !waits {
                 stream.halt(&error, io);
                 stream.clip_mut().into_iter().for_each(|clip| clip.job.disown());

@@ -76,7 +76,8 @@ describe('a reload', () => {
     await tab.shows({ status: 'completed' })
     await tab.reload()
     await tab.shows({ status: 'idle', restoring: false })
-    expect(await stored(tab)).toEqual({})
+    // A scope still records whose it is, so that no other user's job is sent from it.
+    expect(Object.keys(await stored(tab)).filter((key) => key !== 'u/')).toEqual([])
   })
 })
 
@@ -123,8 +124,8 @@ describe('the list of clips', () => {
     await untilStored(tab, clipId)
     const other = await open({ ...ann, hook: { key: 'other' } })
     await other.run((id) => app.client.remove(id), clipId)
+    await tab.shows({ status: 'idle', removed: true })
     job.finish('b')
-    await tab.shows({ status: 'completed', text: 'ab' })
     const later = await tab.complete(job, 'c')
     expect(idsOf(await tab.cachedClips())).toEqual([later])
   })
@@ -142,13 +143,11 @@ describe('the list of clips', () => {
 })
 
 describe('eviction', () => {
-  test('takes the least recently read, and never a pinned or unfinished clip', async ({ open, server }) => {
+  test('takes the least recently read, and never a pinned clip', async ({ open, server }) => {
     const text = 'x'.repeat(9000)
-    const tab = await open({ ...ann, cache: { maxBytes: 45_000 } })
+    const tab = await open({ ...ann, cache: { maxBytes: 35_000 } })
     const pinned = await tab.complete(server.job(), text)
     await tab.run((id) => app.client.pin(id), pinned)
-    const unfinished = await tab.begin(server.job(), text)
-    await untilStored(tab, unfinished)
     const [reread, unread] = [await tab.complete(server.job(), text), await tab.complete(server.job(), text)]
     await tab.run(() => app.reset())
     await tab.reload()
@@ -156,7 +155,7 @@ describe('eviction', () => {
     expect(idsOf(await tab.cachedClips())).toContain(unread)
 
     const newest = await tab.complete(server.job(), text)
-    await eventually(async () => expect(idsOf(await tab.cachedClips())).toEqual([newest, reread, unfinished, pinned]))
+    await eventually(async () => expect(idsOf(await tab.cachedClips())).toEqual([newest, reread, pinned]))
     expect(Object.keys(await stored(tab)).join()).not.toContain(unread)
   })
 

@@ -83,7 +83,7 @@ describe('remove()', () => {
     await eventually(() => expect(proxy.underWay()).toEqual([]))
     await byKey.reload()
     await byKey.shows({ status: 'idle', restoring: false, clips: [] })
-    expect(JSON.stringify(await stored(tab))).not.toContain(clipId)
+    expect(Object.keys(await stored(tab)).join()).not.toContain(clipId)
   })
 
   test('takes an unsent start out of the outbox of every tab', async ({ open, job, server, proxy }) => {

@@ -146,7 +146,8 @@ describe('when it lasts, the state says what is in the way until it is gone', ()
   })
 
   test('of a start and of an upload', async ({ client, proxy, server }) => {
-    answerInstead(proxy, redirectToLogin)
+    // Node's fetch cannot follow a redirect with a binary body, so the page comes at once.
+    answerInstead(proxy, webPage(200))
     const handles = [[], [largeFile()]].map((file_attachments) =>
       client.startClip({ ...server.job().finish('text').request, file_attachments }),
     )

@@ -130,10 +130,12 @@ test('an event past `maxEventBytes` is refused by name', async ({ connect, heade
 test('a start that arrives after its clip was removed on the server runs no job', async ({ connect, headers, job }) => {
   let [isCancelled, lateStart] = [false, undefined]
   const fetchToTheEnd = async (url, init) => fetch(url, { ...init, signal: undefined })
+  // The answer would otherwise stay open for a retry.
+  const withoutWaiting = (url) => url.replace('retries=true', 'retries=false')
   const client = connect({
     headers,
     fetch: async (url, init) => {
-      if (url.includes('/start')) return new Promise(() => (lateStart = () => fetchToTheEnd(url, init)))
+      if (url.includes('/start')) return new Promise(() => (lateStart = () => fetchToTheEnd(withoutWaiting(url), init)))
       const response = await fetchToTheEnd(url, init)
       isCancelled ||= url.endsWith('/cancel')
       return response

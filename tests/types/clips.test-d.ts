@@ -28,7 +28,7 @@ test('callbacks get the same union', () => {
 
 test('with no schemas, any type may come and its data is unknown', () => {
   const { chunks, status, error } = useClipState().state
-  expectTypeOf(chunks[0]!).toEqualTypeOf<{ type: string; data: unknown }>()
+  expectTypeOf(chunks[0]!).toEqualTypeOf<{ type: string; data: unknown; id?: string | number }>()
   expectTypeOf(status).toEqualTypeOf<ClipStatus>()
   expectTypeOf(error).toEqualTypeOf<PaperclipError | null>()
 })

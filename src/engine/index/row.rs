@@ -53,7 +53,7 @@ impl Row {
     fn read(entries: &[((&str, &str), &str)], io: &Io) -> Self {
         let get = |wanted: &str| entries.iter().find(|((_, name), _)| *name == wanted).map(|(_, text)| *text);
         let (head_text, job_text) = (get(keys::HEAD), get(keys::JOB));
-        let head: Head = head_text.and_then(|text| from_json(text)).unwrap_or_default();
+        let head: Head = head_text.and_then(from_json).unwrap_or_default();
         let mut row = Self {
             id: entries[0].0.0.into(),
             read_at_text: get(keys::READ_AT).map(String::from),

@@ -234,6 +234,17 @@ impl Stream {
         (self.records, self.has_moved, self.was_reset) = (Records::default(), false, true);
     }
 
+    /// Empties the page's copy. The cache keeps its own, unless a start is about to replace that.
+    pub fn hide_content(&mut self) {
+        if self.sequencer.seq == 0 {
+            return;
+        }
+        if self.clip().is_some_and(|clip| clip.job.start().is_none()) {
+            self.caching.stop_writing();
+        }
+        self.rewind();
+    }
+
     /// Stops the reading. What was received stays.
     pub fn halt(&mut self, error: &ClientError, io: &mut Io) {
         self.subscription = None;

@@ -5,10 +5,12 @@ mod bare;
 mod cache;
 mod channels;
 mod frames;
+mod gateways;
 mod jobs;
 mod reconnecting;
 mod sessions;
 mod uploads;
+mod users;
 
 use paperclip::boundary::{Accept, Body, Call, Command, Config, Event, PreparedStart, SendFailure};
 use paperclip::engine::Conditions;
