@@ -4,6 +4,12 @@ import { defineConfig, globalIgnores } from 'eslint/config'
 import globals from 'globals'
 import typescript from 'typescript-eslint'
 
+/** Refuses in `files` each import whose path matches `regex`. */
+function publicEntryOnly(files, regex) {
+  const message = 'A binding imports only js/index.ts. Export what it needs from there.'
+  return { files, rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] } }
+}
+
 export default defineConfig(
   globalIgnores(['target', 'pkg', 'tests/snippets', '**/dist', '**/.next', '**/next-env.d.ts']),
   js.configs.recommended,
@@ -17,5 +23,9 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
     },
   },
+  publicEntryOnly(['react-hooks/**'], '^(\\.\\./)+(js/(?!index$)|pkg/)'),
+  publicEntryOnly(['js/vue/**', 'js/svelte/**'], '^\\.\\./(?!index$)'),
+  // The hooks of other frameworks have the same names as React's, but not its rules.
+  { files: ['tests/**/vue*', 'tests/**/svelte*'], rules: { 'react-hooks/rules-of-hooks': 'off' } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
 )

@@ -4,6 +4,7 @@ export { newPaperclipId } from './core/ids'
 export { noteRender } from './core/schedule'
 export { EMPTY_SESSION, type SessionState } from './core/session'
 export { PaperclipError, type PaperclipErrorCode } from './error'
+export { NO_SESSION } from './no-session'
 
 export type { CacheStatus, ClipStatus, Connection, Diagnostics, StreamDiagnostics } from './bridge/boundary'
 export type { SigningKey } from './bridge/signing'

@@ -25,11 +25,11 @@ test('the types resolve for import, require and bundlers', async () => {
   expect(await runIn(root, ['npx', 'attw', tarball, ...options])).toContain('No problems found')
 })
 
-test('its only dependency is the optional React peer', () => {
+test('its only dependencies are the frameworks, as optional peers', () => {
   const manifest = JSON.parse(readFileSync(join(unpacked, 'package.json')))
   expect({ ...manifest.dependencies, ...manifest.optionalDependencies }).toEqual({})
-  expect(Object.keys(manifest.peerDependencies)).toEqual(['react'])
-  expect(manifest.peerDependenciesMeta.react.optional).toBe(true)
+  expect(Object.keys(manifest.peerDependencies)).toEqual(['react', 'svelte', 'vue'])
+  for (const peer of ['react', 'svelte', 'vue']) expect(manifest.peerDependenciesMeta[peer].optional).toBe(true)
 })
 
 test("no file names the builder's folders", () => {

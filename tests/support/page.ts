@@ -1,4 +1,5 @@
-import { build } from 'esbuild'
+import { build, type Plugin } from 'esbuild'
+import { readFile } from 'node:fs/promises'
 import { request, type IncomingMessage, type ServerResponse } from 'node:http'
 import { basename, extname } from 'node:path'
 import { pipeline } from 'node:stream'
@@ -21,6 +22,16 @@ export interface PageOptions {
 
 const HTML = `<!doctype html><meta charset="utf-8"><title>Test</title><link rel="icon" href="data:,">
 <div id="root"></div><script type="module" src="/page.js"></script>`
+
+const svelte: Plugin = {
+  name: 'svelte',
+  setup({ onLoad }) {
+    onLoad({ filter: /\.svelte$/ }, async ({ path }) => {
+      const { compile } = await import('svelte/compiler')
+      return { contents: compile(await readFile(path, 'utf8'), { filename: path }).js.code }
+    })
+  },
+}
 
 /** Bundles a script against the package's source, and serves it as a page at every other path. */
 export async function servePage({ entry, api, mode, headers, intercept }: PageOptions): Promise<HttpServer> {
@@ -45,6 +56,7 @@ export async function bundle(
     entryPoints: { page: entry },
     alias: sourceEntries,
     define: { 'process.env.NODE_ENV': JSON.stringify(mode) },
+    plugins: [svelte],
     minify,
     bundle: true,
     splitting: true,

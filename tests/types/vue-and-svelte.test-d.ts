@@ -1,0 +1,21 @@
+import * as svelte from 'paperclip-client/svelte'
+import * as vue from 'paperclip-client/vue'
+import { get, readable } from 'svelte/store'
+import { expectTypeOf, test } from 'vitest'
+import { z } from 'zod'
+
+const schemas = { score: z.string().transform(Number) }
+
+test("Vue's composables keep the types of schemas and sessions", () => {
+  for (const chunk of vue.useClipState(() => ({ schemas })).state.value.chunks) {
+    if (chunk.type === 'score') expectTypeOf(chunk.data).toEqualTypeOf<number>()
+  }
+  expectTypeOf(vue.usePaperclipStream<number>('id').value.data).toEqualTypeOf<number | null>()
+})
+
+test("Svelte's stores keep the types of schemas and sessions", () => {
+  for (const chunk of get(svelte.useClipState(readable({ schemas })).state).chunks) {
+    if (chunk.type === 'score') expectTypeOf(chunk.data).toEqualTypeOf<number>()
+  }
+  expectTypeOf(get(svelte.usePaperclipStream<number>('id')).data).toEqualTypeOf<number | null>()
+})
