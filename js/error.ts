@@ -12,7 +12,7 @@ export class PaperclipError extends Error {
   readonly retryAfter: number | undefined
   /** The app's own code for the error, such as `PLAN_REQUIRED`. */
   readonly reason: string | undefined
-  /** Each bad field, by JSON Pointer. An error with a `reason` has whatever JSON its worker sent instead. */
+  /** Each bad field, by JSON Pointer. A worker's own error has whatever JSON the worker sent instead. */
   readonly details: ErrorDetail[] | undefined
 
   constructor(body: Omit<ErrorBody, 'code'> & { code: PaperclipErrorCode }) {

@@ -2,9 +2,8 @@ export { agentStatus, type AgentReport, type AgentStatus, type Channel, type Cha
 export { createClient, type PaperclipClient } from './core/client'
 export { newPaperclipId } from './core/ids'
 export { noteRender } from './core/schedule'
-export { EMPTY_SESSION, type SessionState } from './core/session'
+export { NO_SESSION, type SessionState } from './core/session'
 export { PaperclipError, type PaperclipErrorCode } from './error'
-export { NO_SESSION } from './no-session'
 
 export type { CacheStatus, ClipStatus, Connection, Diagnostics, StreamDiagnostics } from './bridge/boundary'
 export type { SigningKey } from './bridge/signing'

@@ -63,7 +63,7 @@ export function useClipState(options: UseClipStateOptions<undefined, unknown> = 
 
 /** React may drop this render, so the callbacks are set only once it is committed. */
 function withoutCallbacks(options: ClipObserverOptions): ClipObserverOptions {
-  if (typeof options !== 'object') return options
+  if (Object(options) !== options) return options
   const { key, clipId, cacheStrategy, schemas } = options
   return { key, clipId, cacheStrategy, schemas, onInvalid: () => {} }
 }

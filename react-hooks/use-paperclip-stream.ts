@@ -1,13 +1,7 @@
 import { useDebugValue, useMemo } from 'react'
-import { EMPTY_SESSION, type SessionState, type Source } from '../js'
+import { NO_SESSION, type SessionState } from '../js'
 import { usePaperclip } from './use-paperclip'
 import { useSource } from './use-source'
-
-const NO_SESSION: Source<SessionState<never>> = {
-  getSnapshot: () => EMPTY_SESSION,
-  getServerSnapshot: () => EMPTY_SESSION,
-  subscribe: () => () => {},
-}
 
 /** The results that are published under a session id. An empty id does nothing. */
 export function usePaperclipStream<Data = unknown>(paperclipId: string | null | undefined): SessionState<Data> {

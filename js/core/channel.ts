@@ -73,7 +73,7 @@ export class ChannelStore extends Store<ChannelState> implements Channel {
 
   bind = (id: string, { signingKey }: AgentOptions = {}): Agent => {
     assertId(id)
-    const earlier = this.bound.findLast((agent) => agent.id === id)
+    const earlier = this.bound.filter((agent) => agent.id === id).at(-1)
     if (this.link === 'dead') throw this.fields.error
     if (earlier && !earlier.left) throw misuse(`${id} is bound already.`, 'Use that agent, or unbind() it first.')
     const unsubscribe = this.subscribe(() => {})

@@ -188,7 +188,9 @@ export class Runtime implements StoreContext {
     if (allScopes) this.serverTabs.post('clear')
     else this.tell(this.scopeTabs, 'clear')
     eraseTabValues(name)
-    await eraseDatabases(name, allScopes)
+    // This scope goes first, since a browser may be unable to list the others.
+    if (this.options.scope !== null) await eraseDatabases(this.databaseName, false)
+    if (allScopes) await eraseDatabases(name, true)
   }
 
   dispose(): void {

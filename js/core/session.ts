@@ -4,6 +4,7 @@ import type { PaperclipError } from '../error'
 import type { CacheStrategy } from '../options'
 import type { Envelope, TraceStep } from '../wire'
 import { Store, type StoreContext } from './store'
+import type { Source } from './types'
 
 export interface SessionState<Data = unknown> {
   /** The latest result's `payload.data`, or its whole payload if it has none. */
@@ -20,7 +21,7 @@ export interface SessionState<Data = unknown> {
 }
 
 /** The state of a session before anything is known of it. */
-export const EMPTY_SESSION: SessionState<never> = {
+const EMPTY_SESSION: SessionState<never> = {
   data: null,
   error: null,
   envelope: null,
@@ -28,6 +29,13 @@ export const EMPTY_SESSION: SessionState<never> = {
   trace: [],
   connection: 'idle',
   connectionError: null,
+}
+
+/** What a framework's binding shows while it has no session id. */
+export const NO_SESSION: Source<SessionState<never>> = {
+  getSnapshot: () => EMPTY_SESSION,
+  getServerSnapshot: () => EMPTY_SESSION,
+  subscribe: () => () => {},
 }
 
 export class SessionStore extends Store<SessionState> {
