@@ -8,7 +8,7 @@ import { bundle } from '../../tests/support/page'
 import { hashAttachment } from './backend'
 import { CLIENTS, type ClientName } from './clients'
 import type { Answer } from './wire/answer'
-import { HELLO } from './wire/paperclip'
+import { HELLO, PROTOCOL_HEADER } from './wire/paperclip'
 import { DURABLE_EMPTY } from './wire/peers'
 
 export interface Site extends HttpServer {
@@ -34,7 +34,7 @@ export async function startSite(keepNames: boolean): Promise<Site> {
     }
     const isBeforeLive = searchParams.has('follow') && !searchParams.has('live')
     const answer = isBeforeLive ? DURABLE_EMPTY : site.next
-    if (answer) void play(answer, response)
+    if (answer) void play(answer, Number(searchParams.get('pace_ms')), response)
     else response.writeHead(404).end()
   })
   const site: Site = {
@@ -65,14 +65,15 @@ function sendFile(response: ServerResponse, gzipped: Buffer | undefined, name: s
 }
 
 function sendJson(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body))
+  response.writeHead(status, { 'content-type': 'application/json', ...PROTOCOL_HEADER }).end(JSON.stringify(body))
 }
 
-async function play({ headers, pieces, paceMs = 0 }: Answer, response: ServerResponse): Promise<void> {
-  response.writeHead(200, { ...headers, 'cache-control': 'no-store' })
+async function play(answer: Answer, readerPaceMs: number, response: ServerResponse): Promise<void> {
   const start = performance.now()
+  const { headers, pieces, dueMs } = readerPaceMs && answer.atReaderPace ? answer.atReaderPace(readerPaceMs) : answer
+  response.writeHead(200, { ...headers, 'cache-control': 'no-store' })
   for (const [index, piece] of pieces.entries()) {
-    const wait = start + index * paceMs - performance.now()
+    const wait = start + (dueMs?.[index] ?? 0) - performance.now()
     if (wait > 0) await sleep(wait)
     response.write(piece)
   }

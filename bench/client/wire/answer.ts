@@ -5,7 +5,10 @@ export interface Answer {
   headers: Record<string, string>
   /** One piece, or one for each frame if the work is paced. */
   pieces: Buffer[]
-  paceMs?: number
+  /** When each piece is written, in ms after the request. Without it they are all written at once. */
+  dueMs?: number[]
+  /** What the server sends instead to a reader that asks for `pace_ms`. */
+  atReaderPace?: (readerPaceMs: number) => Answer
 }
 
 export function eventStream(events: string[], paceMs?: number, headers: Record<string, string> = {}): Answer {
@@ -13,7 +16,7 @@ export function eventStream(events: string[], paceMs?: number, headers: Record<s
   return {
     headers: { 'content-type': 'text/event-stream', 'cache-control': 'no-cache, no-transform', ...headers },
     pieces: paceMs ? pieces : [Buffer.concat(pieces)],
-    paceMs,
+    dueMs: paceMs ? pieces.map((_, index) => index * paceMs) : undefined,
   }
 }
 

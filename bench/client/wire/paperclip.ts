@@ -9,7 +9,12 @@ const FRAME_BYTES = 48 * 1024
 /** Stands for the clip's id until `withClipId`. */
 const BLANK_ID = 'clp_00000000-0000-4000-8000-000000000000'
 
-export const HELLO = { version: '1.2', time: TIMESTAMP, heartbeat_ms: 10_000, max_streams: 64, limits: {} }
+const VERSION = '1.2'
+
+/** By this a client tells the server's own answers from a gateway's. */
+export const PROTOCOL_HEADER = { 'paperclip-protocol': VERSION }
+
+export const HELLO = { version: VERSION, time: TIMESTAMP, heartbeat_ms: 10_000, max_streams: 64, limits: {} }
 
 interface Chunk {
   bytes: Buffer
@@ -17,21 +22,33 @@ interface Chunk {
 }
 
 export function paperclipAnswer(work: Work): Answer {
+  const { tokens, paceMs } = work
+  const answer = answerOf(work, chunksOf(work))
+  if (!tokens || !paceMs) return answer
+  return { ...answer, atReaderPace: (readerPaceMs) => answerOf(work, gathered(tokens, readerPaceMs / paceMs)) }
+}
+
+function answerOf(work: Work, chunks: Iterable<Chunk>): Answer {
+  const { paceMs } = work
   const [stringify, end] = work.isPython ? [pythonJson, '\r\n'] : [JSON.stringify, '\n']
   const events: string[] = []
+  const lastSeqs: number[] = []
   let [seq, chunkId] = [1, 1]
   const add = (fields: object, span = 1): void => {
     const frame = stringify({ clip_id: BLANK_ID, seq, ...fields, timestamp: TIMESTAMP + seq })
     events.push(`id: ${(seq += span) - 1}:${EPOCH}${end}data: ${frame}${end}${end}`)
+    lastSeqs.push(seq - 1)
   }
-  add({ type: 'handshake', version: '1.2', attempt: 1 })
-  for (const { bytes, fields } of chunksOf(work)) {
+  add({ type: 'handshake', version: VERSION, attempt: 1 })
+  for (const { bytes, fields } of chunks) {
     add({ type: 'streaming', chunk_id: chunkId, chunk: bytes.toString('base64'), ...fields }, fields?.span)
     chunkId += fields?.span ?? 1
   }
   add({ type: 'completed', progress: 100 })
   const sync = stringify({ stream: BLANK_ID, epoch: EPOCH, from: 1, head: work.isBacklog ? seq - 1 : 1 })
-  return eventStream([`event: sync${end}data: ${sync}${end}${end}`, ...events], work.paceMs)
+  const answer = eventStream([`event: sync${end}data: ${sync}${end}${end}`, ...events], paceMs, PROTOCOL_HEADER)
+  // A merged frame is due when its last token is.
+  return paceMs ? { ...answer, dueMs: [0, ...lastSeqs].map((lastSeq) => lastSeq * paceMs) } : answer
 }
 
 export const newClipId = (): string => `clp_${randomUUID()}`
@@ -43,7 +60,13 @@ export function withClipId(answer: Answer, clipId: string): Answer {
     for (let at = 0; (at = piece.indexOf(BLANK_ID, at)) >= 0;) at += piece.write(clipId, at)
     return piece
   })
-  return { ...answer, pieces, headers: { ...answer.headers, 'x-clip-id': clipId } }
+  const { headers, atReaderPace } = answer
+  return {
+    ...answer,
+    pieces,
+    headers: { ...headers, 'x-clip-id': clipId },
+    atReaderPace: atReaderPace && ((readerPaceMs) => withClipId(atReaderPace(readerPaceMs), clipId)),
+  }
 }
 
 function* chunksOf({ tokens = [], items = [], file, isBacklog }: Work): Generator<Chunk> {
@@ -59,8 +82,19 @@ function* chunksOf({ tokens = [], items = [], file, isBacklog }: Work): Generato
 function* merged(tokens: Buffer[]): Generator<Chunk> {
   for (let start = 0, end = 0; start < tokens.length; start = end) {
     for (let size = 0; end < tokens.length && (size += tokens[end]!.length) <= FRAME_BYTES;) end++
-    yield { bytes: Buffer.concat(tokens.slice(start, end)), fields: { span: end - start } }
+    yield joined(tokens.slice(start, end))
   }
+}
+
+/** The first token goes at once. After it, all that come within one wait of the reader's go together. */
+function* gathered(tokens: Buffer[], tokensPerWait: number): Generator<Chunk> {
+  for (let start = 0, end = 1; start < tokens.length; start = end, end += Math.ceil(tokensPerWait)) {
+    yield joined(tokens.slice(start, end))
+  }
+}
+
+function joined(tokens: Buffer[]): Chunk {
+  return { bytes: Buffer.concat(tokens), fields: tokens.length > 1 ? { span: tokens.length } : undefined }
 }
 
 function pythonJson(flat: object): string {
