@@ -2,6 +2,13 @@
 
 export type AgentState = 'ready' | 'processing' | 'done' | 'failed'
 
+/** The body of `POST /api/v1/clip/{clip_id}/answer`. */
+export type AnswerRequest = {
+  question_id: string
+  /** Any JSON, `null` too. */
+  value: unknown
+}
+
 /** A file: either `data`, or the `file_id`, `parts` and `size` of an upload. */
 export type Attachment = {
   /** Base64. */
@@ -38,6 +45,16 @@ export type ChannelMessage = {
   type: string
 }
 
+/** A step that is done, or a question that is closed. */
+export type Checkpoint = {
+  result?: unknown
+  step: string
+} | {
+  ask: string
+  /** Absent if the question timed out. */
+  value?: unknown
+}
+
 /** A piece of a clip's output. */
 export type Chunk = {
   /** Base64. */
@@ -55,6 +72,25 @@ export type Chunk = {
 }
 
 export type ChunkKind = 'text' | 'reasoning' | 'json' | 'file'
+
+/** The body of `POST {url}/claim`. */
+export type ClaimRequest = {
+  /** The claim that has detached the job, for the process that goes on with it. */
+  after?: string
+  /** A random id of the worker's own. */
+  claim: string
+  /** How long the worker may be silent, in place of the server's setting. */
+  lease_ms?: number
+}
+
+/** The answer to a claim. */
+export type Claimed = {
+  /** In the order in which they were made. */
+  checkpoints: Checkpoint[]
+  lease_ms: number
+  /** It rises each time that the job is sent. */
+  run: number
+}
 
 /** One message of a session, and the body of `POST /api/agent/publish`. */
 export type Envelope = {
@@ -104,6 +140,8 @@ export type Frame = {
 } & ({
   attempt: number
   meta?: unknown
+  /** The server keeps the clip's request. */
+  stored?: boolean
   type: 'handshake'
   version: string
 } | {
@@ -114,6 +152,14 @@ export type Frame = {
   type: 'progress'
 } | Chunk & {
   type: 'streaming'
+} | {
+  question: Question
+  type: 'question'
+} | {
+  question_id: string
+  type: 'answered'
+  /** Absent if the question timed out. */
+  value?: unknown
 } | {
   result?: unknown
   type: 'completed'
@@ -181,9 +227,20 @@ export type Published = {
   seq: number
 }
 
+/** What a job asks its user. */
+export type Question = {
+  data: unknown
+  id: string
+}
+
 /** The body of a 4xx or 5xx answer. */
 export type Refusal = {
   error: ErrorBody
+}
+
+/** The body of `POST /api/v1/clip/{clip_id}/retry`. */
+export type RetryRequest = {
+  attempt: number
 }
 
 export type Role = 'system' | 'user' | 'assistant'
@@ -197,12 +254,17 @@ export type StartRequest = {
   /** Without one the server makes one. */
   clip_id?: string
   file_attachments?: Attachment[]
-  messages: Message[]
+  /** Any JSON, for a worker. */
+  input?: unknown
+  /** It may be left out where there is `input`. */
+  messages?: Message[]
   /** The app's own data about the clip. The handshake repeats it. */
   meta?: unknown
   model: string
   /** Settings for the model, such as `max_tokens`. */
   options?: Record<string, unknown>
+  /** The app's own labels for the clip. */
+  tags?: string[]
 }
 
 /** The payload of a `state` message. */
@@ -239,4 +301,16 @@ export type TraceStep = {
   duration_ms?: number
   service: string
   status?: string
+}
+
+/** The credential for one run of one clip. It comes as `writer` in the server's request to a worker. */
+export type Writer = {
+  token: string
+  url: string
+}
+
+/** The answer to `POST {url}/lines`. */
+export type Written = {
+  /** How many of this claim's lines are stored. */
+  lines: number
 }

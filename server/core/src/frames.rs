@@ -25,7 +25,11 @@ pub fn frame(body: FrameBody) -> Bytes {
 }
 
 pub fn handshake(attempt: u32, meta: Option<&RawJson>) -> Bytes {
-    with_raw_field(frame(FrameBody::Handshake { version: VERSION.into(), attempt, meta: None }), "meta", meta)
+    with_raw_field(
+        frame(FrameBody::Handshake { version: VERSION.into(), attempt, meta: None, stored: false }),
+        "meta",
+        meta,
+    )
 }
 
 pub fn completed(result: Option<&RawJson>) -> Bytes {

@@ -1,7 +1,7 @@
 //! A clip's requests and frames.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Number, Value};
 
 use super::{ErrorBody, ID, RawJson};
@@ -15,7 +15,18 @@ pub struct StartRequest {
     pub clip_id: Option<String>,
     #[schemars(length(min = 1, max = 256))]
     pub model: String,
+    /// It may be left out where there is `input`.
+    #[serde(default, deserialize_with = "empty_if_null")]
+    #[schemars(with = "Option<Vec<Message>>")]
     pub messages: Vec<Message>,
+    /// Any JSON, for a worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub input: Option<RawJson>,
+    /// The app's own labels for the clip.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 16), inner(length(min = 1, max = 256)))]
+    pub tags: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 1000))]
     pub file_attachments: Option<Vec<Attachment>>,
@@ -34,6 +45,10 @@ pub struct StartRequest {
     /// Cancels the job once it has had no reader for this long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cancel_if_unwatched_ms: Option<u64>,
+}
+
+fn empty_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Message>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 /// One turn of a conversation.
@@ -78,6 +93,30 @@ pub struct CancelRequest {
     pub attempt: Option<u32>,
 }
 
+/// The body of `POST /api/v1/clip/{clip_id}/retry`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RetryRequest {
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub attempt: u32,
+}
+
+/// The body of `POST /api/v1/clip/{clip_id}/answer`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AnswerRequest {
+    #[schemars(length(min = 1, max = 256))]
+    pub question_id: String,
+    /// Any JSON, `null` too.
+    #[schemars(with = "Value")]
+    pub value: RawJson,
+}
+
+/// What a job asks its user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    pub id: String,
+    pub data: Value,
+}
+
 /// One message of a clip.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Frame {
@@ -111,11 +150,23 @@ pub enum FrameBody {
         attempt: u32,
         #[serde(skip_serializing_if = "Option::is_none")]
         meta: Option<Value>,
+        /// The server keeps the clip's request.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        stored: bool,
     },
     Queued,
     Processing,
     Progress,
     Streaming(Chunk),
+    Question {
+        question: Question,
+    },
+    Answered {
+        question_id: String,
+        /// Absent if the question timed out.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        value: Option<Value>,
+    },
     Completed {
         #[serde(skip_serializing_if = "Option::is_none")]
         result: Option<Value>,

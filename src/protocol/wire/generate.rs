@@ -16,6 +16,7 @@ fn definitions() -> Value {
     }
     add!(StartRequest, CancelRequest, Frame, Refusal, Envelope, ChannelMessage, StateReport, Published);
     add!(Hello, SyncEvent, PingEvent, GoneEvent, ErrorDetail);
+    add!(RetryRequest, AnswerRequest, Writer, ClaimRequest, Claimed, Written);
     let mut definitions = Value::Object(generator.take_definitions(true));
     // Key order must not depend on which serde_json features the build has.
     definitions.sort_all_objects();

@@ -8,11 +8,13 @@ mod error;
 #[cfg(test)]
 mod generate;
 mod raw;
+mod worker;
 
 pub use agents::*;
 pub use clip::*;
 pub use control::*;
 pub use error::*;
 pub use raw::RawJson;
+pub use worker::*;
 
 const ID: &str = "^[A-Za-z0-9_-]{1,96}$";
