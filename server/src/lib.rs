@@ -8,8 +8,8 @@ pub mod handlers;
 
 pub use files::open_files;
 pub use paperclip_core::{
-    Attachment, Config, Error, ErrorCode, Files, Handler, Job, Memory, Reservation, Server, Sink, SinkReceiver,
-    async_trait, wire,
+    Attachment, Backend, Config, Delivery, Error, ErrorCode, Files, Handler, Job, Memory, Reservation, Route, Server,
+    Sink, SinkReceiver, Webhook, async_trait, wire,
 };
 
 /// Where logs live.

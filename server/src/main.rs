@@ -1,6 +1,7 @@
 //! The `paperclip-server` binary: the router with the built-in handlers and stores.
 
 mod listener;
+mod signals;
 
 use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -15,6 +16,8 @@ use paperclip_server::{Config, Error, ErrorCode, Server, handlers, open_files};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
+
+use crate::signals::{Stop, StopSignals};
 
 const SECRET_VARIABLE: &str = "PAPERCLIP_JWT_SECRET";
 /// How long a shutdown waits for readers that have stopped reading, and for uploads.
@@ -109,13 +112,20 @@ async fn run(options: Options) -> Result<(), String> {
         Error::new(ErrorCode::NotFound, "This server has nothing at this address.").suggest("Check the address.")
     });
 
-    let stop = stop_signal().map_err(|cause| format!("cannot listen for signals: {cause}"))?;
+    let mut signals = StopSignals::new().map_err(|cause| format!("cannot listen for signals: {cause}"))?;
     let stopping = CancellationToken::new();
     let serving = tokio::spawn(listener::serve(listener, router, options.max_connections, stopping.clone()));
     println!("listening on http://{address}");
 
-    stop.await;
+    let signal = signals.next().await;
     tracing::info!("shutting down");
+    // Whoever presses Ctrl-C, or sends a second signal, does not want to wait.
+    if signal == Stop::Terminate {
+        tokio::select! {
+            () = server.drain() => {}
+            _ = signals.next() => {}
+        }
+    }
     stopping.cancel();
     let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, async { tokio::join!(server.shutdown(), serving) }).await;
     Ok(())
@@ -149,21 +159,4 @@ async fn listen(host: &str, port: u16, has_logins: bool) -> std::io::Result<TcpL
         return Err(std::io::Error::other(format!("any address but loopback needs logins: set {SECRET_VARIABLE}")));
     }
     listener::bind(address)
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

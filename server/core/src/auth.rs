@@ -120,22 +120,25 @@ fn invalid_token(problem: &str) -> Error {
     Error::new(ErrorCode::Unauthorized, format!("Your sign-in was not accepted, because its token {problem}."))
 }
 
-fn find_token(headers: &HeaderMap) -> Option<&str> {
-    let values = |name| headers.get_all(name).into_iter().map(|value| value.as_bytes());
-    let bearer = values(AUTHORIZATION).find_map(|value| {
-        let (scheme, token) = str::from_utf8(value).ok()?.split_once(' ')?;
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    headers.get_all(AUTHORIZATION).into_iter().find_map(|value| {
+        let (scheme, token) = str::from_utf8(value.as_bytes()).ok()?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-    });
-    bearer.or_else(|| {
+    })
+}
+
+fn find_token(headers: &HeaderMap) -> Option<&str> {
+    bearer_token(headers).or_else(|| {
         // As bytes, because another cookie of the site may hold anything.
-        let mut cookies = values(COOKIE).flat_map(|value| value.split(|&byte| byte == b';'));
+        let mut cookies =
+            headers.get_all(COOKIE).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b';'));
         let token = cookies.find_map(|cookie| cookie.trim_ascii().strip_prefix(b"paperclip_token="))?;
         Some(str::from_utf8(token).ok()?.trim_matches('"'))
     })
 }
 
 /// `*` stands for any run of characters.
-fn matches(pattern: &str, id: &str) -> bool {
+pub fn matches(pattern: &str, id: &str) -> bool {
     let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == id };
     let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = id.strip_prefix(prefix).and_then(|id| id.strip_suffix(suffix));

@@ -22,7 +22,7 @@ pub struct Config {
     #[arg(long = "allow-origin", env = "PAPERCLIP_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
     #[arg(value_parser = parse_address)]
     pub allow_origins: Vec<Url>,
-    /// Where a worker reaches this server to fetch uploads [default: the listening address]
+    /// Where a worker reaches this server to write to clips and fetch uploads [default: the listening address]
     #[arg(long, env = "PAPERCLIP_PUBLIC_URL", value_name = "URL", value_parser = parse_address)]
     pub public_url: Option<Url>,
     /// A folder of <agent id>.json files; only the agents in it may use channels
@@ -34,9 +34,24 @@ pub struct Config {
     /// The time between pings; an agent that is away for two has failed
     #[arg(long, env = "PAPERCLIP_HEARTBEAT_MS", default_value_t = 10_000, value_parser = positive::<u64>())]
     pub heartbeat_ms: u64,
-    /// How long after a node's death the other nodes end its jobs
+    /// How long after a node's death the other nodes take over its jobs
     #[arg(long, env = "PAPERCLIP_LEASE_MS", default_value_t = 15_000, value_parser = positive::<u64>())]
     pub lease_ms: u64,
+    /// How long a worker that writes by HTTP may be silent before its run is lost
+    #[arg(long, env = "PAPERCLIP_WORKER_LEASE_MS", default_value_t = 15_000, value_parser = positive::<u64>())]
+    pub worker_lease_ms: u64,
+    /// How long a job waits for a backend that cannot be reached
+    #[arg(long, env = "PAPERCLIP_BACKEND_WAIT_MS", default_value_t = 600_000)]
+    pub backend_wait_ms: u64,
+    /// How long a shutdown waits for the jobs that would not outlive it
+    #[arg(long, env = "PAPERCLIP_DRAIN_MS", default_value_t = 25_000)]
+    pub drain_ms: u64,
+    /// How long a question waits for its answer, at most
+    #[arg(long, env = "PAPERCLIP_QUESTION_MS", default_value_t = 7 * 86_400_000, value_parser = positive::<u64>())]
+    pub question_ms: u64,
+    /// How long a job may sit in a worker's own queue
+    #[arg(long, env = "PAPERCLIP_DETACHED_MS", default_value_t = 7 * 86_400_000, value_parser = positive::<u64>())]
+    pub detached_ms: u64,
     /// Cancels every job that has had no reader for this long
     #[arg(long, env = "PAPERCLIP_CANCEL_IF_UNWATCHED_MS", value_parser = positive::<u64>())]
     pub cancel_if_unwatched_ms: Option<u64>,
@@ -91,6 +106,9 @@ pub struct Config {
     /// A clip's output
     #[arg(long, env = "PAPERCLIP_OUTPUT_BYTES", default_value_t = 1 << 30, value_parser = positive::<u64>())]
     pub output_bytes: u64,
+    /// A job's checkpoints together
+    #[arg(long, env = "PAPERCLIP_CHECKPOINT_BYTES", default_value_t = 64 << 20, value_parser = positive::<usize>())]
+    pub checkpoint_bytes: usize,
     /// A job's running time
     #[arg(long, env = "PAPERCLIP_JOB_MS", default_value_t = 2 * 3_600_000, value_parser = positive::<u64>())]
     pub job_ms: u64,
@@ -131,6 +149,11 @@ impl Config {
             Some(origin) => Err(format!("the origin {origin} must name one host, with no wildcard")),
             None => Ok(()),
         }
+    }
+
+    /// Without its last slash.
+    pub(crate) fn public_base(&self) -> Option<&str> {
+        self.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/'))
     }
 
     pub(crate) fn lease(&self) -> Duration {

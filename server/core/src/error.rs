@@ -46,6 +46,10 @@ impl Error {
         Self::new(ErrorCode::RateLimited, format!("{what} ({name} is reached).")).retry_after(BUSY_RETRY_MS)
     }
 
+    pub(crate) fn crashed() -> Self {
+        Self::new(ErrorCode::Failed, "The server could not carry out the request.")
+    }
+
     pub(crate) fn clip_not_found() -> Self {
         Self::new(ErrorCode::NotFound, "This job is unknown, has expired or belongs to someone else.")
     }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use paperclip_protocol::VERSION;
 use serde::Serialize;
+use serde_json::json;
 
 use crate::clock::now_ms;
 use crate::error::Error;
@@ -24,12 +25,21 @@ pub fn frame(body: FrameBody) -> Bytes {
     encode(&content(body))
 }
 
-pub fn handshake(attempt: u32, meta: Option<&RawJson>) -> Bytes {
-    with_raw_field(
-        frame(FrameBody::Handshake { version: VERSION.into(), attempt, meta: None, stored: false }),
-        "meta",
-        meta,
-    )
+/// `stored` says that the server keeps the clip's request.
+pub fn handshake(attempt: u32, meta: Option<&RawJson>, stored: bool) -> Bytes {
+    let body = FrameBody::Handshake { version: VERSION.into(), attempt, meta: None, stored };
+    with_raw_field(frame(body), "meta", meta)
+}
+
+pub fn question(id: &str, data: &RawJson) -> Bytes {
+    let question = with_raw_field(encode(&json!({ "id": id })), "data", Some(data));
+    let mut frame = encode(&json!({ "type": "question", "timestamp": now_ms() })).into();
+    push_member(&mut frame, "question", &question);
+    frame.into()
+}
+
+pub fn answered(question_id: &str, value: Option<&RawJson>) -> Bytes {
+    with_raw_field(frame(FrameBody::Answered { question_id: question_id.into(), value: None }), "value", value)
 }
 
 pub fn completed(result: Option<&RawJson>) -> Bytes {
@@ -41,7 +51,7 @@ pub fn error(error: Error) -> Bytes {
     frame(FrameBody::Error { error: error.0 })
 }
 
-fn with_raw_field(frame: Bytes, name: &str, value: Option<&RawJson>) -> Bytes {
+pub fn with_raw_field(frame: Bytes, name: &str, value: Option<&RawJson>) -> Bytes {
     let Some(value) = value else { return frame };
     let mut frame = frame.into();
     push_member(&mut frame, name, value.as_str().as_bytes());

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::attachment::Attachment;
+use crate::delivery::{Delivery, Route};
 use crate::error::Error;
 use crate::memory::Memory;
 use crate::sink::Sink;
@@ -17,9 +18,14 @@ pub trait Handler: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Says more of a model than that this handler runs it. A handler that wraps another passes this call on.
+    fn route(&self, _model: &str) -> Route {
+        Route::default()
+    }
+
     /// Runs the job, and returns the `result` of its `completed` frame.
     ///
-    /// A cancel, the time limit and a shutdown all drop this future. What it wrote before an error stays readable, and
+    /// A cancel, the time limit and the end of a shutdown's drain all drop this future. What it wrote before an error stays readable, and
     /// a panic is `CLIP_FAILED`.
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error>;
 }
@@ -33,4 +39,6 @@ pub struct Job {
     pub attachments: Vec<Attachment>,
     /// The budget for whatever the handler holds beyond the request, such as a whole attachment.
     pub memory: Memory,
+    /// What the built-in handlers send along to their backends.
+    pub delivery: Delivery,
 }

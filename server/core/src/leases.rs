@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::error::Error;
 use crate::store::{Lease, Store};
 
 #[derive(Clone)]
@@ -28,16 +27,16 @@ impl Leases {
         Self { store, held: Arc::default() }
     }
 
-    /// Fails unless the store has the lease.
-    pub async fn hold(&self, lease: Lease, ttl: Duration) -> Result<LeaseGuard, Error> {
-        self.store.hold(&lease, ttl).await?;
-        Ok(self.keep_renewed(lease, ttl))
-    }
-
     /// Goes on trying where the store cannot be written, so that reading does not depend on writing.
     pub async fn hold_when_possible(&self, lease: Lease, ttl: Duration) -> LeaseGuard {
         self.renew(&lease, ttl).await;
-        self.keep_renewed(lease, ttl)
+        let (leases, released) = (self.clone(), CancellationToken::new());
+        let guard = LeaseGuard { _release: released.clone().drop_guard() };
+        tokio::spawn(async move {
+            leases.renew_during(&lease, ttl, released.cancelled()).await;
+            leases.renew(&lease, ttl).await;
+        });
+        guard
     }
 
     /// Such a lease is alive even if the store says that it has lapsed, as it does after this process was paused.
@@ -45,21 +44,25 @@ impl Leases {
         self.held.lock().contains_key(lease)
     }
 
-    fn keep_renewed(&self, lease: Lease, ttl: Duration) -> LeaseGuard {
+    /// Renews a lease that the store has already, until `work` is done, and leaves it as it then is.
+    pub async fn renew_during<T>(&self, lease: &Lease, ttl: Duration, work: impl Future<Output = T>) -> T {
         *self.held.lock().entry(lease.clone()).or_default() += 1;
-        let (leases, released) = (self.clone(), CancellationToken::new());
-        let guard = LeaseGuard { _release: released.clone().drop_guard() };
-        tokio::spawn(async move {
-            while released.run_until_cancelled(sleep(ttl / 3)).await.is_some() {
-                leases.renew(&lease, ttl).await;
+        let renewing = async {
+            loop {
+                sleep(ttl / 3).await;
+                self.renew(lease, ttl).await;
             }
-            leases.renew(&lease, ttl).await;
-            leases.release(lease);
-        });
-        guard
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = work => outcome,
+            never = renewing => never,
+        };
+        self.release(lease.clone());
+        outcome
     }
 
-    async fn renew(&self, lease: &Lease, ttl: Duration) {
+    pub async fn renew(&self, lease: &Lease, ttl: Duration) {
         if let Err(cause) = self.store.hold(lease, ttl).await {
             tracing::warn!(?lease, %cause, "cannot renew a lease");
         }

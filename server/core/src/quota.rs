@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
 use crate::store::{Store, UploadPart};
+
+/// A job's owner is checked again after this much output.
+const OUTPUT_STEP_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Quota {
@@ -22,6 +25,20 @@ impl Quota {
     pub async fn check(&self, user: Option<&str>, bytes: usize) -> Result<(), Error> {
         let (Some(user), Some(limit)) = (user, self.limit) else { return Ok(()) };
         if self.store.stored_bytes(user).await? + bytes as u64 > limit { Err(exceeded(limit)) } else { Ok(()) }
+    }
+
+    /// Checks a job's output now and then. `unchecked` is what the job has written since the last check.
+    pub async fn check_output(&self, user: Option<&str>, bytes: usize, unchecked: &mut usize) -> Result<(), Error> {
+        *unchecked += bytes;
+        if *unchecked < OUTPUT_STEP_BYTES {
+            return Ok(());
+        }
+        *unchecked = 0;
+        match self.check(user, bytes).await {
+            Err(error) if error.0.code == ErrorCode::TooLarge => Err(error),
+            // If the store is away, the write that follows waits for it.
+            _ => Ok(()),
+        }
     }
 
     /// Counts one part of an upload as at least `bytes` long, or refuses.

@@ -1,17 +1,19 @@
 //! Puts the parts together, as a value that a program can mount and stop.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::channels::Channels;
-use crate::clips::{Runner, Starter, Stopper};
+use crate::clips::{Questions, Starter, Stopper};
 use crate::config::Config;
 use crate::files::Files;
 use crate::handler::Handler;
 use crate::http::{self, Services};
+use crate::jobs::{Notifier, Records, Runner, StoredRequests, Supervisors};
 use crate::leases::Leases;
 use crate::memory::Memory;
 use crate::quota::Quota;
@@ -20,12 +22,11 @@ use crate::sessions::{Sessions, SessionsFolder};
 use crate::store::Store;
 use crate::upkeep::{LapseMonitor, expire_for_ever};
 use crate::uploads::Uploads;
+use crate::writers::Writers;
 
 pub struct Server {
     router: Router,
-    jobs: TaskTracker,
-    /// Ends the jobs and the background work.
-    stopping: CancellationToken,
+    supervisors: Arc<Supervisors>,
     /// Ends the open streams, once the jobs have written their last frames.
     closing: CancellationToken,
 }
@@ -40,25 +41,26 @@ impl Server {
     ) -> Result<Self, String> {
         config.check()?;
         let config = Arc::new(config);
-        let (jobs, stopping, closing) = (TaskTracker::new(), CancellationToken::new(), CancellationToken::new());
+        let memory = Memory::new(config.memory_bytes);
+        let (stopping, closing) = (CancellationToken::new(), CancellationToken::new());
         let leases = Leases::new(store.clone());
         let quota = Quota::new(&config, store.clone());
         let uploads = Arc::new(Uploads::new(files, &config, quota.clone()));
 
+        let records = Records::new(&config, store.clone());
+        let notifier = Notifier::new(store.clone(), handler.clone(), memory.clone());
         let runner = Runner {
             config: config.clone(),
-            store: store.clone(),
+            records: records.clone(),
+            requests: StoredRequests { records: records.clone(), uploads: uploads.clone() },
             handler,
             quota: quota.clone(),
+            memory: memory.clone(),
+            draining: CancellationToken::new(),
             stopping: stopping.clone(),
         };
-        let starter = Arc::new(Starter::new(runner, uploads.clone(), leases.clone(), jobs.clone()));
-        let stopper = Arc::new(Stopper {
-            config: config.clone(),
-            store: store.clone(),
-            uploads: uploads.clone(),
-            quota: quota.clone(),
-        });
+        let supervisors = Arc::new(Supervisors::new(runner, leases.clone()));
+        let stopper = Stopper { config: config.clone(), records, uploads: uploads.clone(), quota: quota.clone() };
         let sessions = Arc::new(Sessions { config: config.clone(), store: store.clone(), quota });
         let channels = Arc::new(Channels::new(config.clone(), store.clone())?);
         let readers = Readers::new(config.clone(), store.clone(), leases.clone(), closing.clone());
@@ -67,13 +69,30 @@ impl Server {
             spawn_until(&stopping, SessionsFolder::open(sessions.clone(), path.clone())?.watch());
         }
         spawn_until(&stopping, expire_for_ever(store.clone(), uploads.clone(), config.retention()));
-        let lapses =
-            LapseMonitor { config: config.clone(), store, leases, clips: stopper.clone(), channels: channels.clone() };
+        let lapses = LapseMonitor {
+            config: config.clone(),
+            store,
+            leases,
+            supervisors: supervisors.clone(),
+            notifier,
+            channels: channels.clone(),
+        };
         spawn_until(&stopping, lapses.run());
 
-        let memory = Memory::new(config.memory_bytes);
-        let router = http::router(Services { config, memory, starter, stopper, uploads, sessions, channels, readers });
-        Ok(Self { router, jobs, stopping, closing })
+        let router = http::router(Services {
+            config,
+            memory,
+            starter: Arc::new(Starter::new(supervisors.clone())),
+            stopper,
+            questions: Questions(supervisors.clone()),
+            writers: Writers(supervisors.clone()),
+            runner: supervisors.runner.clone(),
+            uploads,
+            sessions,
+            channels,
+            readers,
+        });
+        Ok(Self { router, supervisors, closing })
     }
 
     /// Every endpoint, under `/api/`.
@@ -81,12 +100,23 @@ impl Server {
         self.router.clone()
     }
 
-    /// Ends this node's jobs as `CLIP_INTERRUPTED` and closes its streams, which would otherwise keep a graceful
-    /// shutdown waiting for ever.
+    /// Leaves every job that can outlive this process to the next, as well as those that are started meanwhile. Then
+    /// waits up to `drain_ms` for the others to end. Keep serving until it returns.
+    pub async fn drain(&self) {
+        let Supervisors { runner, tasks, .. } = &*self.supervisors;
+        runner.draining.cancel();
+        tasks.close();
+        let _ = timeout(Duration::from_millis(runner.config.drain_ms), tasks.wait()).await;
+    }
+
+    /// Ends the jobs that depend on this process as `CLIP_INTERRUPTED`, leaves the rest to the next, and closes the
+    /// streams, which would otherwise keep a graceful shutdown waiting for ever. Call [`Self::drain`] first.
     pub async fn shutdown(&self) {
-        self.stopping.cancel();
-        self.jobs.close();
-        self.jobs.wait().await;
+        let Supervisors { runner, tasks, .. } = &*self.supervisors;
+        runner.draining.cancel();
+        runner.stopping.cancel();
+        tasks.close();
+        tasks.wait().await;
         self.closing.cancel();
     }
 }

@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::error::{Error, ErrorCode};
 use crate::memory::{Memory, Reservation};
 use crate::wire::{Chunk, ChunkKind, FrameBody, FrameContent, RawJson};
-use crate::{frames, json};
+use crate::{digest, frames, json};
 
 /// How far a job may run ahead of the store.
 const BUFFER_BYTES: usize = 512 << 10;
@@ -35,16 +35,23 @@ pub struct Sink {
     capacity: Arc<Semaphore>,
     frame_bytes: usize,
     output_bytes: u64,
-    written: u64,
-    chunks: u64,
-    empty_frames: u64,
-    progress: f64,
-    /// The last report of progress, without its time.
-    last_report: Option<FrameContent>,
-    /// The fields for the open file's next chunk.
-    file: Option<Chunk>,
+    state: SinkState,
+    expects_writes: bool,
     result: Option<(RawJson, Reservation)>,
     memory: Memory,
+}
+
+/// How far a job's output has come.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct SinkState {
+    written: u64,
+    pub chunks: u64,
+    empty_frames: u64,
+    progress: f64,
+    /// A digest of the last report of progress, without its time.
+    last_report: Option<String>,
+    /// The fields for the open file's next chunk.
+    pub file: Option<Chunk>,
 }
 
 /// The other end of a sink.
@@ -54,12 +61,17 @@ pub struct SinkReceiver {
 }
 
 /// A handler's JSON as a log can hold it.
-fn storable(mut text: Vec<u8>) -> Result<Vec<u8>, Error> {
+fn storable_text(mut text: Vec<u8>) -> Result<Vec<u8>, Error> {
     if json::measure(&text).depth > MAX_DEPTH {
         return Err(Error::too_large("The nesting of the job's JSON", "the most levels", MAX_DEPTH));
     }
     json::compact(&mut text);
     Ok(text)
+}
+
+pub(crate) fn storable(json: RawJson) -> Result<RawJson, Error> {
+    let text = String::from_utf8(storable_text(json.into_string().into())?).expect("compacting keeps text valid");
+    Ok(RawValue::from_string(text).expect("compacting keeps JSON valid").into())
 }
 
 fn cost(frame: &Bytes) -> usize {
@@ -74,40 +86,55 @@ impl SinkReceiver {
         self.capacity.add_permits(batch.iter().map(cost).sum());
         (!batch.is_empty()).then_some(batch)
     }
+
+    /// The frames that wait now, for a sink that never waits.
+    pub(crate) fn take_waiting(&mut self) -> impl Iterator<Item = Bytes> {
+        std::iter::from_fn(|| self.frames.try_recv().ok())
+    }
 }
 
 impl Sink {
     /// The server makes one for each job. A test can too, to run a handler by itself.
     pub fn new(config: &Config, memory: Memory) -> (Self, SinkReceiver) {
+        Self::with_buffer(config, memory, SinkState::default(), BUFFER_BYTES)
+    }
+
+    /// Goes on where another sink stopped. It never waits, so the caller takes its frames as it goes.
+    pub(crate) fn resume(config: &Config, memory: Memory, state: SinkState) -> (Self, SinkReceiver) {
+        Self::with_buffer(config, memory, state, Semaphore::MAX_PERMITS)
+    }
+
+    fn with_buffer(config: &Config, memory: Memory, state: SinkState, buffer_bytes: usize) -> (Self, SinkReceiver) {
         let Config { frame_bytes, output_bytes, .. } = *config;
-        let (sender, receiver) = mpsc::unbounded_channel();
-        let capacity = Arc::new(Semaphore::new(BUFFER_BYTES));
+        let (frames, receiver) = mpsc::unbounded_channel();
+        let capacity = Arc::new(Semaphore::new(buffer_bytes));
         let receiver = SinkReceiver { frames: receiver, capacity: capacity.clone() };
-        let sink = Self {
-            frames: sender,
-            capacity,
-            frame_bytes,
-            output_bytes,
-            written: 0,
-            chunks: 0,
-            empty_frames: 0,
-            last_report: None,
-            progress: 0.0,
-            file: None,
-            result: None,
-            memory,
-        };
+        let sink =
+            Self { frames, capacity, frame_bytes, output_bytes, state, expects_writes: false, result: None, memory };
         (sink, receiver)
+    }
+
+    pub(crate) fn state(&self) -> &SinkState {
+        &self.state
+    }
+
+    /// Says that the output will come in a worker's own requests, and not through this sink.
+    pub(crate) fn expect_writes(&mut self) {
+        self.expects_writes = true;
+    }
+
+    pub(crate) fn expects_writes(&self) -> bool {
+        self.expects_writes
     }
 
     /// Reports a percentage, a status line, or both. The percentage is held between its last value and 100.
     pub async fn progress(&mut self, percent: Option<f64>, message: Option<&str>) -> Result<(), Error> {
         let progress = percent.and_then(|percent| {
-            self.progress = self.progress.max(percent).min(100.0);
-            if self.progress.fract() == 0.0 {
-                Some((self.progress as u8).into())
+            self.state.progress = self.state.progress.max(percent).min(100.0);
+            if self.state.progress.fract() == 0.0 {
+                Some((self.state.progress as u8).into())
             } else {
-                Number::from_f64(self.progress)
+                Number::from_f64(self.state.progress)
             }
         });
         let message = message.map(|text| text[..text.floor_char_boundary(self.frame_bytes)].to_owned());
@@ -138,7 +165,7 @@ impl Sink {
         struct Item {
             r#type: String,
         }
-        let item = storable(item)?;
+        let item = storable_text(item)?;
         let flaw = match serde_json::from_slice::<Item>(&item).ok().filter(|_| item.starts_with(b"{")) {
             // A client gives these types to text and files, whose `data` has a shape that apps rely on.
             Some(Item { r#type }) if matches!(&*r#type, "text" | "reasoning" | "file") => {
@@ -167,49 +194,48 @@ impl Sink {
             ));
         }
         let (name, mime_type) = (Some(name.into()), Some(mime_type.into()));
-        self.file = Some(Chunk { kind: Some(ChunkKind::File), name, mime_type, size, ..Chunk::default() });
+        self.state.file = Some(Chunk { kind: Some(ChunkKind::File), name, mime_type, size, ..Chunk::default() });
         Ok(())
     }
 
     /// The open file's next bytes. `more: false` closes it; until then only progress may come between.
     pub async fn file_bytes(&mut self, bytes: &[u8], more: bool) -> Result<(), Error> {
-        let Some(first) = self.file.take() else {
+        let Some(first) = self.state.file.take() else {
             return Err(Error::new(ErrorCode::Failed, "The job wrote a file's bytes before its name."));
         };
-        self.file = more.then(|| Chunk { kind: first.kind, ..Chunk::default() });
+        self.state.file = more.then(|| Chunk { kind: first.kind, ..Chunk::default() });
         self.chunks(first, bytes, more).await
     }
 
     /// Checks that the output is whole, and gives the clip's `result`. `returned` is what the handler returned.
-    pub fn finish(mut self, returned: Option<Value>) -> Result<Option<RawJson>, Error> {
+    pub fn finish(&mut self, returned: Option<Value>) -> Result<Option<RawJson>, Error> {
         self.count(0)?;
         self.check_no_open_file()?;
         let result = match (returned, self.result.take()) {
-            (Some(returned), _) => frames::encode(&returned).into(),
-            (None, Some((result, _))) => result.into_string().into(),
+            (Some(returned), _) => returned.into(),
+            (None, Some((result, _))) => result,
             (None, None) => return Ok(None),
         };
         let result = storable(result)?;
-        if result.len() > MAX_RESULT_BYTES {
+        if result.as_str().len() > MAX_RESULT_BYTES {
             return Err(Error::too_large("The job's result", "the most bytes in a result", MAX_RESULT_BYTES));
         }
-        let text = String::from_utf8(result).expect("compacting keeps text valid");
-        Ok(Some(RawValue::from_string(text).expect("compacting keeps JSON valid").into()))
+        Ok(Some(result))
     }
 
     async fn report(&mut self, report: FrameContent) -> Result<(), Error> {
-        let said = Some(FrameContent { timestamp: 0, ..report.clone() });
-        if self.empty_frames >= FREE_EMPTY_FRAMES && self.last_report == said {
+        let said = Some(digest::of_bytes(&frames::encode(&FrameContent { timestamp: 0, ..report.clone() })));
+        if self.state.empty_frames >= FREE_EMPTY_FRAMES && self.state.last_report == said {
             return Ok(());
         }
-        self.last_report = said;
+        self.state.last_report = said;
         self.count_empty_frame(0)?;
         self.count(report.message.as_ref().map_or(0, String::len))?;
         self.send(report).await
     }
 
     fn check_no_open_file(&self) -> Result<(), Error> {
-        match self.file {
+        match self.state.file {
             Some(_) => Err(Error::new(ErrorCode::Failed, "The job left a file unfinished.")),
             None => Ok(()),
         }
@@ -233,9 +259,9 @@ impl Sink {
         let kind = fields.kind;
         loop {
             let (piece, rest) = bytes.split_at(bytes.len().min(self.frame_bytes));
-            self.chunks += 1;
+            self.state.chunks += 1;
             let more = matches!(kind, Some(ChunkKind::Json | ChunkKind::File)) && (more || !rest.is_empty());
-            let chunk = Chunk { chunk_id: self.chunks, chunk: BASE64.encode_to_string(piece), more, ..fields };
+            let chunk = Chunk { chunk_id: self.state.chunks, chunk: BASE64.encode_to_string(piece), more, ..fields };
             self.send(frames::content(FrameBody::Streaming(chunk))).await?;
             if rest.is_empty() {
                 return Ok(());
@@ -245,13 +271,13 @@ impl Sink {
     }
 
     fn count_empty_frame(&mut self, label_bytes: usize) -> Result<(), Error> {
-        self.empty_frames += 1;
-        self.count(if self.empty_frames > FREE_EMPTY_FRAMES { EMPTY_FRAME_BYTES + label_bytes } else { 0 })
+        self.state.empty_frames += 1;
+        self.count(if self.state.empty_frames > FREE_EMPTY_FRAMES { EMPTY_FRAME_BYTES + label_bytes } else { 0 })
     }
 
     fn count(&mut self, bytes: usize) -> Result<(), Error> {
-        self.written += bytes as u64;
-        if self.written > self.output_bytes {
+        self.state.written += bytes as u64;
+        if self.state.written > self.output_bytes {
             return Err(Error::too_large("The job's output", "output_bytes", self.output_bytes));
         }
         Ok(())

@@ -121,7 +121,7 @@ impl Uploads {
             in_memory: Semaphore::new(PARTS_IN_MEMORY),
             quota,
             url_key: digest::of_bytes(format!("paperclip download {secret}").as_bytes()),
-            public_url: config.public_url.as_ref().map_or("", |url| url.as_str().trim_end_matches('/')).into(),
+            public_url: config.public_base().unwrap_or_default().into(),
         }
     }
 

@@ -28,10 +28,23 @@ pub struct WireSchema {
     max_items: usize,
 }
 
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
 impl WireSchema {
     pub fn of<T: JsonSchema>() -> Self {
-        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-        Self::compile(settings.into_generator().into_root_schema_for::<T>().to_value())
+        Self::compile(schema_of::<T>())
+    }
+
+    /// The schema in which an optional field must be there, and not `null`.
+    pub fn requiring<T: JsonSchema>(field: &str) -> Self {
+        let mut schema = schema_of::<T>();
+        schema["required"].as_array_mut().expect("the type has required fields").push(field.into());
+        let types = &mut schema["properties"][field]["type"];
+        *types = types[0].take();
+        Self::compile(schema)
     }
 
     fn compile(mut schema: Value) -> Self {

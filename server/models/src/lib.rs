@@ -15,7 +15,8 @@ mod usage;
 use std::time::Duration;
 
 use paperclip_core::upstream::{Endpoint, Failure, KeyHeader, Report, follow};
-use paperclip_core::{Error, Handler, Job, Sink, async_trait};
+use paperclip_core::wire::StartRequest;
+use paperclip_core::{Backend, Error, Handler, Job, Route, Sink, async_trait};
 use reqwest::Response;
 use reqwest::header::{HeaderMap, HeaderValue, SERVER};
 use serde_json::Value;
@@ -63,6 +64,17 @@ impl Model {
 
 #[async_trait]
 impl Handler for Model {
+    fn check(&self, request: &StartRequest) -> Result<(), Error> {
+        match request.input {
+            Some(_) => Err(Error::invalid("/input", "This model takes `messages`, and would not see `input`.")),
+            None => Ok(()),
+        }
+    }
+
+    fn route(&self, _model: &str) -> Route {
+        Route { backend: Backend::Model, ..Route::default() }
+    }
+
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
         let endpoint = &self.endpoint;
         let mut call = Call { endpoint, job: &job, sink, answer: Answer::default(), is_llama_cpp: false };
@@ -120,7 +132,7 @@ impl Call<'_> {
     ) -> Result<Response, Failure> {
         self.answer.least_input_tokens = request.prompt.least_tokens;
         loop {
-            let response = self.endpoint.post(&request).await?;
+            let response = self.endpoint.post(&request, &self.job.delivery).await?;
             let server = response.headers().get(SERVER);
             self.is_llama_cpp = server.is_some_and(|server| server.as_bytes().starts_with(b"llama.cpp"));
             if response.status().is_success() {

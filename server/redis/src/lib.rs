@@ -1,5 +1,6 @@
 //! Logs in Redis Streams, shared by any number of nodes. The operations themselves are in `store.lua`.
 
+mod job;
 mod link;
 mod page;
 
@@ -11,8 +12,8 @@ use redis::{Client, FromRedisValue, RedisError, Script, ToRedisArgs};
 
 use self::link::Link;
 use paperclip_core::store::{
-    Append, Appended, LOG_OVERHEAD_BYTES, Lease, Log, NewLog, Page, Result, StateRule, Store, StoreError, StoreFault,
-    UploadPart, Watch, Watchers, new_epoch,
+    Append, Appended, JobChange, JobRecord, LOG_OVERHEAD_BYTES, Lease, Log, NewLog, Page, Result, StateRule, Store,
+    StoreError, StoreFault, UploadPart, Watch, Watchers, new_epoch,
 };
 
 /// The version of the layout, which is part of every key.
@@ -120,6 +121,22 @@ impl Store for RedisStore {
         Ok(Some((page.log, states)))
     }
 
+    async fn job(&self, id: &str) -> Result<Option<JobRecord>> {
+        let reply: Option<(Vec<u8>, u64, Vec<u8>)> = self.call("job", id).await?;
+        let Some((log, version, state)) = reply else { return Ok(None) };
+        let log = page::parse(&log.into()).ok_or_else(unreadable)?.log;
+        Ok(Some(JobRecord { log, version, state: state.into() }))
+    }
+
+    async fn job_entries(&self, id: &str, names: &[String]) -> Result<Vec<Option<Bytes>>> {
+        let contents: Vec<Option<Vec<u8>>> = self.call("job_entries", (id, names)).await?;
+        Ok(contents.into_iter().map(|content| content.map(Bytes::from)).collect())
+    }
+
+    async fn change_job(&self, id: &str, change: JobChange) -> Result<Option<Log>> {
+        Ok(self.page("change_job", (id, job::arguments(&change)?)).await?.map(|page| page.log))
+    }
+
     async fn watch(&self, id: &str) -> Result<Watch> {
         // In this order, or the link could drop the subscription as unwatched.
         let watch = self.watchers.watch(id);
@@ -148,6 +165,14 @@ impl Store for RedisStore {
 
     async fn forget(&self, lease: &Lease) -> Result<()> {
         self.call("forget", serde_json::to_string(lease)?).await
+    }
+
+    async fn take(&self, lease: &Lease, ttl: Duration) -> Result<bool> {
+        self.call("take", (serde_json::to_string(lease)?, ttl.as_millis())).await
+    }
+
+    async fn release(&self, lease: &Lease) -> Result<()> {
+        self.call("release", serde_json::to_string(lease)?).await
     }
 
     async fn stored_bytes(&self, owner: &str) -> Result<u64> {

@@ -6,8 +6,10 @@ local call = redis.call
 -- A larger append is announced without its messages: Redis drops a subscriber whose buffer grows.
 local MAX_ANNOUNCED_BYTES = 32768
 local EXPIRY_BATCH = 200
+local REWIND_BATCH = 256
 
 -- For each id: a hash for the log, a stream of its messages, its resend keys by seq, and its agents' states.
+-- A clip's job has its state in the log's hash, and a hash of its entries.
 local function key(part, id) return prefix .. part .. ':' .. id end
 -- Logs that can expire, by last write; and leases, by deadline.
 local WRITTEN, LEASES = prefix .. 'written', prefix .. 'leases'
@@ -32,19 +34,27 @@ local function now()
 end
 
 local function load(id)
-  local fields = call('HMGET', key('log', id), 'history', 'header', 'expiry', 'first', 'head', 'ending', 'ended_in', 'owner')
+  local fields =
+    call('HMGET', key('log', id), 'history', 'header', 'expiry', 'first', 'head', 'ending', 'ended_in', 'owner', 'skipped')
   if not fields[1] then return false end
   if not (fields[2] and tonumber(fields[4]) and tonumber(fields[5])) then damaged('the header of ' .. id) end
   return {
     id = id, history = fields[1], header = fields[2], expiry = fields[3],
     first = tonumber(fields[4]), head = tonumber(fields[5]), ending = fields[6] or '', ended_in = fields[7],
-    owner = fields[8],
+    owner = fields[8], skipped = tonumber(fields[9]) or 0,
   }
 end
 
 -- A restart or a failover may lose the newest writes, so an open log has a new epoch in each run of Redis.
 -- A log that still has its end has lost nothing.
 local function epoch(log) return log.history .. (log.ended_in or run) end
+
+-- A stream never takes an id twice, so after a rewind a message's id is its seq plus the number of messages that had been
+-- taken back before it was written. `skips` lists each such number by the first seq that it holds for.
+local function skipped_before(log, seq)
+  if log.skipped == 0 then return 0 end
+  return tonumber(call('ZREVRANGEBYSCORE', key('skips', log.id), seq, 0, 'LIMIT', 0, 1)[1]) or 0
+end
 
 -- Lines: "epoch first head from ending", the header, then one for each message.
 local function page(log, from, messages)
@@ -65,7 +75,7 @@ end
 local function erase(id)
   local counted = redis.pcall('HMGET', key('log', id), 'owner', 'bytes')
   if counted[1] then add_usage(counted[1], -(tonumber(counted[2]) or 0)) end
-  call('UNLINK', key('log', id), key('messages', id), key('keys', id), key('states', id))
+  call('UNLINK', key('log', id), key('messages', id), key('keys', id), key('states', id), key('skips', id), key('entries', id))
   call('ZREM', WRITTEN, id)
 end
 
@@ -76,7 +86,7 @@ local function write(log, ending, start)
   local add = ending == 'failed' and redis.pcall or call
   for index = start, #ARGV do
     log.head = log.head + 1
-    add('XADD', stream, log.head .. '-0', 'm', ARGV[index])
+    add('XADD', stream, (log.head + log.skipped) .. '-0', 'm', ARGV[index])
     messages[#messages + 1], bytes = ARGV[index], bytes + #ARGV[index]
   end
   call('HSET', key('log', log.id), 'head', log.head)
@@ -113,17 +123,54 @@ local function set_state(log, agent, rule, number, message)
   return true
 end
 
+local function begin(id, history, header, owner, overhead, expiry)
+  erase(id)
+  call('HSET', key('log', id), 'history', history, 'header', header, 'expiry', expiry, 'first', 1, 'head', 0)
+  if owner ~= '' then call('HSET', key('log', id), 'owner', owner) end
+  local log = load(id)
+  count(log, tonumber(overhead))
+  return log
+end
+
+-- Deletes the messages after `keep`, and opens the log under another history. What stays takes no time.
+local function rewind(log, keep, history)
+  local stream, from = key('messages', log.id), keep + skipped_before(log, keep) + 1
+  repeat
+    local ids, bytes = {}, 0
+    for index, entry in ipairs(call('XRANGE', stream, from, '+', 'COUNT', REWIND_BATCH)) do
+      ids[index], bytes = entry[1], bytes + #entry[2][2]
+    end
+    if #ids > 0 then call('XDEL', stream, unpack(ids)) end
+    count(log, -bytes)
+  until #ids < REWIND_BATCH
+  local skipped = log.skipped + log.head - keep
+  if skipped > log.skipped then
+    call('ZREMRANGEBYSCORE', key('skips', log.id), keep + 1, '+inf')
+    call('ZADD', key('skips', log.id), keep + 1, skipped)
+  end
+  call('HSET', key('log', log.id), 'history', history, 'head', keep, 'skipped', skipped)
+  call('HDEL', key('log', log.id), 'ending', 'ended_in')
+  call('ZREM', WRITTEN, log.id)
+  return load(log.id)
+end
+
+-- Sets a field that counts for the log's owner.
+local function set_counted(log, part, field, content)
+  count(log, #content - call('HSTRLEN', key(part, log.id), field))
+  call('HSET', key(part, log.id), field, content)
+end
+
+local function announce_append(log, messages, bytes)
+  announce(log.id, bytes <= MAX_ANNOUNCED_BYTES and page(log, log.head - #messages + 1, messages) or '')
+end
+
 local operations = {}
 
 function operations.create(id, replaces, history, header, owner, overhead, expiry, ending)
   local old = load(id)
   if (old and epoch(old) or '') ~= replaces then return false end
   need_room()
-  erase(id)
-  call('HSET', key('log', id), 'history', history, 'header', header, 'expiry', expiry, 'first', 1, 'head', 0)
-  if owner ~= '' then call('HSET', key('log', id), 'owner', owner) end
-  local log = load(id)
-  count(log, tonumber(overhead))
+  local log = begin(id, history, header, owner, overhead, expiry)
   write(log, ending, 12)
   announce(id, '')
   return page(log, 1, {})
@@ -137,12 +184,62 @@ function operations.append(id, expected, after, ending, resend_key, agent, rule,
   if earlier then return tonumber(earlier) end
   if ending == 'failed' then use_reserve() end
   if rule ~= '' and not set_state(log, agent, rule, number, message) then return false end
-  local from = log.head + 1
   local messages, bytes = write(log, ending, 13)
   if resend_key ~= '' then call('ZADD', key('keys', id), log.head, resend_key) end
   if keep ~= '' then trim(log, tonumber(keep)) end
-  announce(id, bytes <= MAX_ANNOUNCED_BYTES and page(log, from, messages) or '')
+  announce_append(log, messages, bytes)
   return log.head
+end
+
+-- `plan` is the JSON of `Plan` in job.rs. The arguments after `handshake` are the entries' contents, and then the messages.
+function operations.change_job(id, plan, state, handshake)
+  plan = cjson.decode(plan)
+  local log = load(id)
+  if (log and epoch(log) or '') ~= plan.epoch then return false end
+  if plan.kind ~= 'begin' then
+    if not log or tonumber(call('HGET', key('log', id), 'job_version')) ~= plan.version then return false end
+    if log.ending ~= '' and plan.kind ~= 'retry' then return false end
+  end
+  if plan.needs_room then need_room() else use_reserve() end
+
+  if plan.kind == 'begin' then
+    log = begin(id, plan.history, plan.header, plan.owner, plan.overhead, 'ended')
+  elseif plan.kind ~= 'continue' then
+    log = rewind(log, plan.keep, plan.history)
+  end
+  if plan.kind == 'retry' then
+    -- A stream's entry cannot be changed, so this field stands in for the first.
+    set_counted(log, 'log', 'handshake', handshake)
+    log.header = plan.header
+    call('HSET', key('log', id), 'header', plan.header)
+  end
+  local messages, bytes = write(log, plan.ending, 8 + #plan.entries)
+  for index, name in ipairs(plan.entries) do set_counted(log, 'entries', name, ARGV[7 + index]) end
+  call('HSET', key('log', id), 'job_state', state)
+  call('HINCRBY', key('log', id), 'job_version', 1)
+  for _, lease in ipairs(plan.release) do operations.release(lease) end
+  for _, held in ipairs(plan.hold) do operations.hold(held[1], held[2]) end
+
+  if plan.wakes_watchers or plan.kind ~= 'continue' then
+    announce(id, '')
+  elseif #messages > 0 then
+    announce_append(log, messages, bytes)
+  end
+  return page(log, 1, {})
+end
+
+function operations.job(id)
+  local log = load(id)
+  local job = log and call('HMGET', key('log', id), 'job_version', 'job_state')
+  if not (job and job[1]) then return false end
+  if not (tonumber(job[1]) and job[2]) then damaged('the job of ' .. id) end
+  return { page(log, 1, {}), tonumber(job[1]), job[2] }
+end
+
+function operations.job_entries(id)
+  local contents = {}
+  for index = 5, #ARGV do contents[index - 4] = call('HGET', key('entries', id), ARGV[index]) end
+  return contents
 end
 
 -- A page stops before any damage, and the next one reports it.
@@ -153,8 +250,9 @@ function operations.read(id, after, max_bytes)
   local messages, room, wanted = {}, tonumber(max_bytes), 4
   while room > 0 and from + #messages <= log.head do
     local before, largest = #messages, 1
-    for _, entry in ipairs(call('XRANGE', key('messages', id), from + before, log.head, 'COUNT', wanted)) do
-      if room <= 0 or entry[1] ~= (from + #messages) .. '-0' then break end
+    local base = from + skipped_before(log, from + before)
+    for _, entry in ipairs(call('XRANGE', key('messages', id), base + before, log.head + log.skipped, 'COUNT', wanted)) do
+      if room <= 0 or entry[1] ~= (base + #messages) .. '-0' then break end
       local message = entry[2][2]
       messages[#messages + 1], room, largest = message, room - #message, math.max(largest, #message)
     end
@@ -163,6 +261,7 @@ function operations.read(id, after, max_bytes)
     -- XRANGE counts messages, not bytes, so the next fetch is sized by the last.
     wanted = math.min(math.ceil(room / largest), wanted * 4, 256)
   end
+  if from == 1 and messages[1] then messages[1] = call('HGET', key('log', id), 'handshake') or messages[1] end
   return page(log, from, messages)
 end
 
@@ -216,9 +315,21 @@ end
 
 function operations.lapsed() return call('ZRANGEBYSCORE', LEASES, '-inf', now()) end
 
-function operations.forget(lease)
+local function has_lapsed(lease)
   local deadline = call('ZSCORE', LEASES, lease)
-  if deadline and tonumber(deadline) <= now() then call('ZREM', LEASES, lease) end
+  return deadline and tonumber(deadline) <= now()
+end
+
+function operations.release(lease) call('ZREM', LEASES, lease) end
+
+function operations.forget(lease)
+  if has_lapsed(lease) then operations.release(lease) end
+end
+
+function operations.take(lease, ttl)
+  if not has_lapsed(lease) then return false end
+  operations.hold(lease, ttl)
+  return true
 end
 
 -- Lua cannot unpack thousands of messages, so `write` takes them from ARGV.

@@ -2,16 +2,19 @@
 
 #[cfg(feature = "analyzer")]
 mod analyzer;
+mod routes;
 mod upstream;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use paperclip_core::wire::StartRequest;
-use paperclip_core::{Error, Handler, Job, Sink, async_trait};
+use paperclip_core::{Error, Handler, Job, Route, Sink, async_trait};
 use serde_json::Value;
 use url::Url;
 
+use self::routes::ModelRoute;
 #[cfg(feature = "analyzer")]
 pub use analyzer::Analyzer;
 pub use upstream::{Upstream, UpstreamKind};
@@ -22,6 +25,9 @@ const KEY_VARIABLE: &str = "PAPERCLIP_UPSTREAM_KEY";
 #[group(skip)]
 #[command(next_help_heading = "Upstream")]
 pub struct Options {
+    /// A TOML file that names several backends, and the models that each runs
+    #[arg(long, env = "PAPERCLIP_ROUTES", value_name = "FILE", conflicts_with = "upstream")]
+    pub routes: Option<PathBuf>,
     /// The base URL of a model server, or a worker's endpoint. Its key comes from PAPERCLIP_UPSTREAM_KEY
     #[arg(long, env = "PAPERCLIP_UPSTREAM", value_name = "URL", hide_env_values = true, requires = "upstream_kind")]
     #[arg(value_parser = paperclip_core::parse_address)]
@@ -38,21 +44,23 @@ pub struct Options {
     pub upstream_silence_ms: u64,
 }
 
-/// The analyzer under its own name, and the upstream for every other model.
+/// The analyzer under its own name, and the routes for every other model.
 pub fn build(options: &Options, has_logins: bool) -> Result<Arc<dyn Handler>, String> {
-    let key = std::env::var(KEY_VARIABLE).ok();
-    let upstream = options.upstream.as_ref().zip(options.upstream_kind);
-    let upstream = upstream.map(|(url, kind)| Upstream::new(kind, url, key.as_deref())).transpose()?;
+    let silence = Duration::from_millis(options.upstream_silence_ms);
+    let routes = match (&options.routes, &options.upstream, options.upstream_kind) {
+        (Some(path), ..) => routes::read(path, silence)?,
+        (None, Some(url), Some(kind)) => {
+            let upstream = Upstream::new(kind, url, std::env::var(KEY_VARIABLE).ok().as_deref())?;
+            vec![ModelRoute::for_every_model(upstream.with_silence(silence))]
+        }
+        _ => Vec::new(),
+    };
     let allowed = options.allow_model.iter().map(|model| model.trim()).filter(|model| !model.is_empty());
-    Ok(Arc::new(ByModel {
-        upstream: upstream.map(|upstream| upstream.with_silence(Duration::from_millis(options.upstream_silence_ms))),
-        allowed: allowed.map(Into::into).collect(),
-        has_logins,
-    }))
+    Ok(Arc::new(ByModel { routes, allowed: allowed.map(Into::into).collect(), has_logins }))
 }
 
 struct ByModel {
-    upstream: Option<Upstream>,
+    routes: Vec<ModelRoute>,
     allowed: Vec<String>,
     has_logins: bool,
 }
@@ -60,7 +68,10 @@ struct ByModel {
 impl ByModel {
     fn choose(&self, model: &str) -> Result<&dyn Handler, Error> {
         self.find(model).ok_or_else(|| {
-            tracing::info!(model, "a start names a model that is not offered: see --upstream and --allow-model");
+            tracing::info!(
+                model,
+                "a start names a model that is not offered: see --routes, --upstream and --allow-model"
+            );
             let offered: Vec<_> = self.allowed.iter().filter(|model| self.find(model).is_some()).cloned().collect();
             let suggestion = if offered.is_empty() {
                 "Choose another model.".into()
@@ -78,7 +89,11 @@ impl ByModel {
             return (is_named || (self.allowed.is_empty() && !self.has_logins)).then_some(built_in);
         }
         let is_allowed = self.allowed.is_empty() || self.allowed.iter().any(|allowed| allowed == model);
-        self.upstream.as_ref().filter(|_| is_allowed).map(|upstream| upstream as _)
+        self.first_match(model).filter(|_| is_allowed).map(|route| &route.upstream as _)
+    }
+
+    fn first_match(&self, model: &str) -> Option<&ModelRoute> {
+        self.routes.iter().find(|route| route.takes(model)).filter(|_| built_in(model).is_none())
     }
 }
 
@@ -96,6 +111,10 @@ fn built_in(_model: &str) -> Option<&'static dyn Handler> {
 impl Handler for ByModel {
     fn check(&self, request: &StartRequest) -> Result<(), Error> {
         self.choose(&request.model)?.check(request)
+    }
+
+    fn route(&self, model: &str) -> Route {
+        self.first_match(model).map(|found| found.route.clone()).unwrap_or_default()
     }
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {

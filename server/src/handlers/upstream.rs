@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use paperclip_core::upstream::{Endpoint, Worker};
-use paperclip_core::{Error, Handler, Job, Sink, async_trait};
+use paperclip_core::wire::StartRequest;
+use paperclip_core::{Error, Handler, Job, Route, Sink, async_trait};
 #[cfg(feature = "models")]
 use paperclip_models::{Api, Model};
 use serde_json::Value;
@@ -53,15 +54,27 @@ impl Upstream {
             Backend::Worker(worker) => Backend::Worker(worker.with_silence(silence)),
         })
     }
+
+    fn handler(&self) -> &dyn Handler {
+        match &self.0 {
+            #[cfg(feature = "models")]
+            Backend::Model(model) => model,
+            Backend::Worker(worker) => worker,
+        }
+    }
 }
 
 #[async_trait]
 impl Handler for Upstream {
+    fn check(&self, request: &StartRequest) -> Result<(), Error> {
+        self.handler().check(request)
+    }
+
+    fn route(&self, model: &str) -> Route {
+        self.handler().route(model)
+    }
+
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
-        match &self.0 {
-            #[cfg(feature = "models")]
-            Backend::Model(model) => model.run(job, sink).await,
-            Backend::Worker(worker) => worker.run(job, sink).await,
-        }
+        self.handler().run(job, sink).await
     }
 }

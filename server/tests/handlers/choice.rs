@@ -5,6 +5,7 @@ const URL: Option<&str> = Some("http://127.0.0.1");
 
 fn accepted(upstream: Option<&str>, allowed: &[&str], has_logins: bool) -> Vec<&'static str> {
     let options = Options {
+        routes: None,
         upstream: upstream.map(|url| url.parse().unwrap()),
         upstream_kind: Some(UpstreamKind::OpenAi),
         allow_model: allowed.iter().map(|model| model.to_string()).collect(),

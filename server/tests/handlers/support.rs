@@ -35,7 +35,8 @@ impl Output {
 pub fn job(content: &str, options: Value) -> Job {
     let request = json!({ "model": "m", "messages": [{ "role": "user", "content": content }], "options": options });
     let memory = Memory::new(Config::default().memory_bytes);
-    Job { request: serde_json::from_value(request).unwrap(), user: None, attachments: Vec::new(), memory }
+    let request = serde_json::from_value(request).unwrap();
+    Job { request, user: None, attachments: Vec::new(), memory, delivery: Default::default() }
 }
 
 pub async fn run(handler: &dyn Handler, job: Job) -> Output {

@@ -1,5 +1,6 @@
 //! From the body of a start to a job.
 
+use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
@@ -7,9 +8,11 @@ use serde_json::{Value, json};
 use crate::attachment::{Attachment, Content};
 use crate::auth::Caller;
 use crate::config::Config;
+use crate::delivery::Delivery;
 use crate::error::Error;
 use crate::handler::{Handler, Job};
 use crate::ids::check_clip_id;
+use crate::jobs::StoredRequest;
 use crate::memory::Memory;
 use crate::store::Header;
 use crate::uploads::{MAX_PARTS, StoredFile, Upload, Uploads};
@@ -26,7 +29,9 @@ pub struct Start {
     pub header: Header,
     pub job: Job,
     /// Each upload, with its place among the attachments.
-    uploads: Vec<(usize, Upload)>,
+    pub uploads: Vec<(usize, Upload)>,
+    /// A retry of a stored request has none.
+    pub stored: Option<StoredRequest>,
 }
 
 #[derive(Clone)]
@@ -47,9 +52,8 @@ struct ParsedFile {
 impl StartParser {
     /// It takes up to four times the body's size in memory, and may take a second.
     pub fn parse(&self, caller: Caller, memory: Memory, body: Vec<u8>) -> Result<Start, Error> {
-        static SCHEMA: LazyLock<WireSchema> = LazyLock::new(WireSchema::of::<StartRequest>);
         let config = &self.config;
-        let mut request: StartRequest = SCHEMA.read(&json::clean(body, config.json_depth)?, "")?;
+        let mut request = read_request(&json::clean(body, config.json_depth)?)?;
         let id = request.clip_id.take().unwrap_or_else(|| format!("clp_{}", uuid::Uuid::new_v4()));
         check_clip_id(&id)?;
         // It travels in the handshake, which cannot be split.
@@ -70,16 +74,20 @@ impl StartParser {
         let attempt = request.attempt.take().unwrap_or(1);
         let unwatched = request.cancel_if_unwatched_ms.into_iter().chain(config.cancel_if_unwatched_ms).min();
         let fingerprinted = serde_json::to_string(&(&request, identities)).map_err(json::not_json)?;
+        let fingerprint = Some(digest::of_json(&fingerprinted)?);
+        drop(fingerprinted);
+        let stored = Some(StoredRequest::new(&mut request, &attachments, &uploads));
         let header = Header {
             owner: user.clone(),
             expires: true,
             attempt,
-            fingerprint: Some(digest::of_json(&fingerprinted)?),
+            fingerprint,
             files: uploads.iter().map(|(_, upload)| upload.id.clone()).collect(),
             cancel_if_unwatched_ms: unwatched.map(|ms| ms.min(config.retention_ms).max(MIN_UNWATCHED_MS)),
         };
         (request.clip_id, request.attempt) = (Some(id.clone()), Some(attempt));
-        Ok(Start { id, caller, header, job: Job { request, user, attachments, memory }, uploads })
+        let job = Job { request, user, attachments, memory, delivery: Delivery::default() };
+        Ok(Start { id, caller, header, job, uploads, stored })
     }
 
     fn parse_file(&self, given: wire::Attachment, index: usize, owner: &Option<String>) -> Result<ParsedFile, Error> {
@@ -115,16 +123,23 @@ impl StartParser {
     }
 }
 
-impl Start {
-    pub async fn check_uploads(&self, uploads: &Uploads) -> Result<(), Error> {
-        let mut details = Vec::new();
-        for (index, upload) in &self.uploads {
-            if let Some(message) = uploads.find_problem(upload).await? {
-                details.push(ErrorDetail { path: pointer(*index, "/file_id"), message });
-            }
+fn read_request(json: &str) -> Result<StartRequest, Error> {
+    static WITH_INPUT: LazyLock<WireSchema> = LazyLock::new(WireSchema::of::<StartRequest>);
+    static WITHOUT_INPUT: LazyLock<WireSchema> = LazyLock::new(|| WireSchema::requiring::<StartRequest>("messages"));
+    let is_input = |(name, value): (Cow<'_, str>, &str)| name == "input" && value != "null";
+    let has_input = json.starts_with('{') && json::children(json).map(json::split_member).any(is_input);
+    if has_input { WITH_INPUT.read(json, "") } else { WITHOUT_INPUT.read(json, "") }
+}
+
+/// `named` has each upload with its place among the attachments.
+pub async fn check_uploads(named: &[(usize, Upload)], uploads: &Uploads) -> Result<(), Error> {
+    let mut details = Vec::new();
+    for (index, upload) in named {
+        if let Some(message) = uploads.find_problem(upload).await? {
+            details.push(ErrorDetail { path: pointer(*index, "/file_id"), message });
         }
-        if details.is_empty() { Ok(()) } else { Err(Error::invalid_fields(details).suggest("Upload the file again.")) }
     }
+    if details.is_empty() { Ok(()) } else { Err(Error::invalid_fields(details).suggest("Upload the file again.")) }
 }
 
 fn pointer(index: usize, field: &str) -> String {

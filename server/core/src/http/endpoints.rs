@@ -25,12 +25,12 @@ use crate::reading::{Cursor, ReadOptions, ReadRequest};
 use crate::uploads::MAX_PARTS;
 use crate::wire::{Hello, Published};
 
-type Shared = State<Arc<Services>>;
-type Answer = Result<Response, Error>;
+pub type Shared = State<Arc<Services>>;
+pub type Answer = Result<Response, Error>;
 
-const MAX_CANCEL_BYTES: usize = 4096;
+pub const SMALL_BODY_BYTES: usize = 4096;
 /// A file passes through in pieces, and takes about this much memory on its way.
-const TRANSFER_BYTES: usize = 192 << 10;
+pub const TRANSFER_BYTES: usize = 192 << 10;
 
 pub async fn wrong_method(request: Request) -> impl IntoResponse {
     let message = format!("This endpoint does not take {} requests.", request.method());
@@ -56,14 +56,19 @@ pub async fn start(State(services): Shared, caller: Caller, query: Query, reques
     let wants_json = accept.split(',').next().is_some_and(body::is_json) && !accept.contains("text/event-stream");
     let memory = services.memory_of(&caller);
     let limit = Limit { what: "The request", name: "request_bytes", bytes: services.config.request_bytes };
-    let (body, body_memory) = body::read(request, limit, &memory).await?;
-    let clip_id = services.starter.clone().start(caller.clone(), memory, body, body_memory).await?;
-    let header = [(CLIP_ID, clip_id.clone())];
+    let headers = request.headers().clone();
+    let body = body::read(request, limit, &memory).await?;
+    let clip_id = services.starter.clone().start(caller.clone(), memory, body, headers).await?;
     if wants_json {
-        return Ok((StatusCode::ACCEPTED, header, Json(json!({ "clip_id": clip_id }))).into_response());
+        return Ok(accepted(clip_id));
     }
+    let header = [(CLIP_ID, clip_id.clone())];
     let request = ReadRequest { cursors: vec![Cursor::start(clip_id)], agents: Vec::new(), options };
     Ok((header, events(&services, caller, request).await).into_response())
+}
+
+pub fn accepted(clip_id: String) -> Response {
+    (StatusCode::ACCEPTED, [(CLIP_ID, clip_id.clone())], Json(json!({ "clip_id": clip_id }))).into_response()
 }
 
 pub async fn stream(State(services): Shared, caller: Caller, query: Query, headers: HeaderMap) -> Answer {
@@ -102,7 +107,7 @@ async fn events(services: &Services, caller: Caller, request: ReadRequest) -> An
 }
 
 pub async fn cancel(State(services): Shared, caller: Caller, Path(id): Path<String>, request: Request) -> Answer {
-    let limit = Limit { what: "The request", name: "the most bytes in a cancel", bytes: MAX_CANCEL_BYTES };
+    let limit = Limit { what: "The request", name: "the most bytes in a cancel", bytes: SMALL_BODY_BYTES };
     // It is not held to the caller's share of memory, since a cancel is how they make room.
     let (body, _memory) = body::read(request, limit, &services.memory).await?;
     services.stopper.cancel(&caller, &id, body).await?;
@@ -136,9 +141,14 @@ pub async fn download(State(services): Shared, Path(id): Path<String>, query: Qu
     if upload.id != id || services.uploads.find_problem(&upload).await?.is_some() {
         return Err(Error::new(ErrorCode::NotFound, "The file is unknown or has been erased."));
     }
+    Ok(file_response(upload.size, Body::from_stream(services.uploads.read(upload))))
+}
+
+/// A browser never takes it for a page, whatever the file holds.
+pub fn file_response(size: u64, content: Body) -> Response {
     let headers =
         [(CONTENT_TYPE, "application/octet-stream"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
-    Ok((headers, [(CONTENT_LENGTH, upload.size)], Body::from_stream(services.uploads.read(upload))).into_response())
+    (headers, [(CONTENT_LENGTH, size)], content).into_response()
 }
 
 pub async fn send(State(services): Shared, caller: Caller, Path(channel): Path<String>, request: Request) -> Answer {

@@ -3,6 +3,7 @@
 mod body;
 mod endpoints;
 mod headers;
+mod jobs;
 mod origins;
 mod params;
 mod services;
@@ -29,6 +30,10 @@ pub fn router(services: Services) -> Router {
         .route("/api/v1/clip/start", post(endpoints::start))
         .route("/api/v1/clip/stream", get(endpoints::stream).post(endpoints::stream))
         .route("/api/v1/clip/{clip_id}/cancel", post(endpoints::cancel))
+        .route("/api/v1/clip/{clip_id}/retry", post(jobs::retry))
+        .route("/api/v1/clip/{clip_id}/answer", post(jobs::answer))
+        .route("/api/v1/clip/{clip_id}/request", get(jobs::request))
+        .route("/api/v1/clip/{clip_id}/attachments/{index}", get(jobs::attachment))
         .route("/api/v1/clip/{clip_id}", delete(endpoints::erase))
         .route("/api/v1/clip/files/{file_id}", get(endpoints::download))
         .route("/api/v1/clip/files/{file_id}/{part}", put(endpoints::upload))
@@ -37,10 +42,22 @@ pub fn router(services: Services) -> Router {
         .route("/api/agent/stream", get(endpoints::session_stream))
         .method_not_allowed_fallback(endpoints::wrong_method)
         .route_layer(from_fn(body::require_json))
+        .merge(writer_router())
         .route_layer(origins.cors())
         .route_layer(from_fn_with_state(origins, origins::refuse_other_sites))
         .route_layer(from_fn(mark_and_log))
         .with_state(Arc::new(services))
+}
+
+/// These take a body of any type. A form on another site cannot send the token that they need.
+fn writer_router() -> Router<Arc<Services>> {
+    Router::new()
+        .route("/api/v1/clip/{clip_id}/writer/claim", post(jobs::claim))
+        .route("/api/v1/clip/{clip_id}/writer/lines", post(jobs::write))
+        .route("/api/v1/clip/{clip_id}/writer/heartbeat", post(jobs::heartbeat))
+        .route("/api/v1/clip/{clip_id}/writer/request", get(jobs::request_for_worker))
+        .route("/api/v1/clip/{clip_id}/writer/attachments/{index}", get(jobs::attachment_for_worker))
+        .method_not_allowed_fallback(endpoints::wrong_method)
 }
 
 async fn mark_and_log(request: Request, next: Next) -> Response {

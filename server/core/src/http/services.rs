@@ -7,19 +7,24 @@ use axum::http::request::Parts;
 
 use crate::auth::Caller;
 use crate::channels::Channels;
-use crate::clips::{Starter, Stopper};
+use crate::clips::{Questions, Starter, Stopper};
 use crate::config::Config;
 use crate::error::Error;
+use crate::jobs::Runner;
 use crate::memory::Memory;
 use crate::reading::Readers;
 use crate::sessions::Sessions;
 use crate::uploads::Uploads;
+use crate::writers::Writers;
 
 pub struct Services {
     pub config: Arc<Config>,
     pub memory: Memory,
     pub starter: Arc<Starter>,
-    pub stopper: Arc<Stopper>,
+    pub stopper: Stopper,
+    pub questions: Questions,
+    pub writers: Writers,
+    pub runner: Arc<Runner>,
     pub uploads: Arc<Uploads>,
     pub sessions: Arc<Sessions>,
     pub channels: Arc<Channels>,

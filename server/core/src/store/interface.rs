@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 
 use super::fault::Result;
+use super::job::{JobChange, JobRecord};
 use super::lease::Lease;
 use super::log::{Append, Appended, Header, Log, NewLog, Page, Snapshot};
 use super::watchers::Watch;
@@ -26,7 +28,8 @@ pub struct UploadPart {
 /// A message is one line of JSON without its `seq`, which the store never looks into.
 ///
 /// A store with no room answers `create`, `append` and `count_upload` with `StoreFault::Full`. It still does all else,
-/// and takes an append that [may use its reserve](Append::may_use_reserve).
+/// and takes an append that [may use its reserve](Append::may_use_reserve) and a change that
+/// [needs no room](JobChange::needs_room).
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Begins a history under a fresh epoch, if the log's present epoch is `new.replaces`. Otherwise `None`.
@@ -40,6 +43,15 @@ pub trait Store: Send + Sync + 'static {
 
     /// The log with each agent's latest state and its `seq`, trimmed or not, in the order of `seq`.
     async fn snapshot(&self, id: &str) -> Result<Option<Snapshot>>;
+
+    /// `None` if there is no log, or if it was made by `create`.
+    async fn job(&self, id: &str) -> Result<Option<JobRecord>>;
+
+    /// The job's entries of these names, in the same order.
+    async fn job_entries(&self, id: &str, names: &[String]) -> Result<Vec<Option<Bytes>>>;
+
+    /// Returns the log after the change, or `None` if the change is refused.
+    async fn change_job(&self, id: &str, change: JobChange) -> Result<Option<Log>>;
 
     /// Announces each later create, append and delete of this id, by any node. The log need not exist.
     async fn watch(&self, id: &str) -> Result<Watch>;
@@ -58,6 +70,12 @@ pub trait Store: Send + Sync + 'static {
 
     /// Drops a lapsed lease. One that has been held again stays.
     async fn forget(&self, lease: &Lease) -> Result<()>;
+
+    /// Holds the lease if it has lapsed, and says whether it had. Of the nodes that try, one succeeds.
+    async fn take(&self, lease: &Lease, ttl: Duration) -> Result<bool>;
+
+    /// Drops a lease, lapsed or not.
+    async fn release(&self, lease: &Lease) -> Result<()>;
 
     /// The size of the owner's logs and counted uploads. It may lag a few kilobytes behind each running clip. A store
     /// that keeps this default, and the next two, has no limit on a user's bytes.

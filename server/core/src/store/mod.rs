@@ -2,6 +2,7 @@
 
 mod fault;
 mod interface;
+mod job;
 mod lease;
 mod log;
 mod sqlite;
@@ -9,7 +10,8 @@ mod watchers;
 
 pub use fault::{Result, StoreError, StoreFault};
 pub use interface::{LOG_OVERHEAD_BYTES, Store, UploadPart};
-pub use lease::Lease;
+pub use job::{History, JobChange, JobRecord};
+pub use lease::{Lease, Notice};
 pub use log::{Append, Appended, End, Header, Log, NewLog, Page, Snapshot, StateRule, new_epoch};
 pub use sqlite::SqliteStore;
 pub use watchers::{Watch, Watchers};

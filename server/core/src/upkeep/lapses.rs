@@ -1,4 +1,5 @@
-//! Acts on the leases that have lapsed: those of a dead node's jobs, of unwatched jobs, and of absent agents.
+//! Acts on the leases that have lapsed: those of a dead node's jobs, of unwatched and waiting jobs, of notices, and of
+//! absent agents.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -8,9 +9,10 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use crate::channels::Channels;
-use crate::clips::Stopper;
+use crate::clips::Questions;
 use crate::config::Config;
 use crate::error::{Error, ErrorCode};
+use crate::jobs::{Notifier, Supervisors, unless_damaged};
 use crate::leases::Leases;
 use crate::store::{CONCURRENT_CALLS, Lease, Store, StoreError};
 
@@ -22,7 +24,8 @@ pub struct LapseMonitor {
     pub config: Arc<Config>,
     pub store: Arc<dyn Store>,
     pub leases: Leases,
-    pub clips: Arc<Stopper>,
+    pub supervisors: Arc<Supervisors>,
+    pub notifier: Notifier,
     pub channels: Arc<Channels>,
 }
 
@@ -32,6 +35,9 @@ impl LapseMonitor {
         let heartbeat = self.config.heartbeat();
         let interval = (heartbeat / 2).min(MAX_INTERVAL);
         let (mut listed_at, mut reachable_since) = (Instant::now(), Instant::now());
+        if let Err(cause) = self.spare_readers().await {
+            tracing::warn!(%cause, "cannot renew the leases of readers");
+        }
         loop {
             let mut listing = self.store.lapsed().await;
             let gap = listed_at.elapsed();
@@ -58,26 +64,44 @@ impl LapseMonitor {
         }
     }
 
+    /// Jobs outlive a restart, and their readers need the time to come back.
+    async fn spare_readers(&self) -> Result<(), StoreError> {
+        for lease in self.store.lapsed().await? {
+            if let Lease::Reader { clip, .. } = &lease
+                && let Some(log) = unless_damaged(self.store.log(clip).await)?.flatten()
+                && let Some(ms) = log.header.cancel_if_unwatched_ms
+            {
+                self.store.take(&lease, Duration::from_millis(ms) + self.config.heartbeat()).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// A lease that cannot be acted on stays lapsed, and comes up again.
     async fn act_on(&self, lapsed: Vec<Lease>) {
-        let mut work = Vec::new();
+        let questions = Questions(self.supervisors.clone());
+        let (mut work, mut orphans, mut notices) = (Vec::new(), Vec::new(), Vec::new());
         // A process takes all of its agents with it, and one reading of their channel's states does for them all.
         let mut absent = HashMap::<String, HashSet<String>>::new();
         for lease in lapsed {
-            let (clip, attempt, code, message) = match lease.clone() {
+            match lease.clone() {
+                Lease::Supervisor { .. } => orphans.push(lease),
+                Lease::Deadline { .. } => work.push(questions.reach_deadline(lease).boxed()),
+                Lease::Notice(notice) => notices.push(notice),
                 Lease::Job { clip, attempt } => {
-                    (clip, attempt, ErrorCode::Interrupted, "The server that ran the job stopped.")
+                    let error = Error::new(ErrorCode::Interrupted, "The server that ran the job stopped.");
+                    work.push(self.fail_clip(lease, clip, attempt, error).boxed());
                 }
                 Lease::Reader { clip, attempt } => {
-                    (clip, attempt, ErrorCode::Cancelled, "The job was cancelled because nobody was watching it.")
+                    let error =
+                        Error::new(ErrorCode::Cancelled, "The job was cancelled because nobody was watching it.");
+                    work.push(self.fail_clip(lease, clip, attempt, error).boxed());
                 }
-                Lease::Agent { channel, agent } => {
-                    absent.entry(channel).or_default().insert(agent);
-                    continue;
-                }
-            };
-            work.push(self.fail_clip(lease, clip, attempt, Error::new(code, message)).boxed());
+                Lease::Agent { channel, agent } => _ = absent.entry(channel).or_default().insert(agent),
+            }
         }
+        self.notifier.send_all(notices);
+        self.supervisors.adopt(orphans).await;
         work.extend(absent.into_iter().map(|(channel, agents)| self.fail_agents(channel, agents).boxed()));
         let mut outcomes = stream::iter(work).buffer_unordered(CONCURRENT_CALLS);
         while let Some(outcome) = outcomes.next().await {
@@ -88,7 +112,7 @@ impl LapseMonitor {
     }
 
     async fn fail_clip(&self, lease: Lease, clip: String, attempt: u32, error: Error) -> Result<(), StoreError> {
-        self.clips.fail_attempt(&clip, attempt, error).await?;
+        self.supervisors.runner.records.fail_attempt(&clip, Some(attempt), error).await?;
         self.store.forget(&lease).await
     }
 

@@ -96,7 +96,7 @@ pub async fn follow(
 }
 
 impl Part {
-    async fn write(self, sink: &mut Sink) -> Result<(), Error> {
+    pub(crate) async fn write(self, sink: &mut Sink) -> Result<(), Error> {
         match self {
             Self::Progress { percent, message } => sink.progress(percent, message.as_deref()).await,
             Self::ExpectedChunks(count) => sink.expect_chunks(count).await,

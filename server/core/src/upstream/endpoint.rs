@@ -1,23 +1,24 @@
 //! A backend's URL and key, and the HTTP client that calls it.
 
-use std::net::IpAddr;
+use std::convert::Infallible;
 use std::time::Duration;
 
+use futures_util::stream;
 use paperclip_protocol::code::ErrorCode;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, redirect};
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Body, Client, Response};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::time::timeout;
-use url::{Host, Url};
+use url::Url;
 
 use super::answer::silent;
 use super::failure::{Failure, TELL_THE_APP};
 use super::json::encoded_len;
 use super::report::Report;
+use crate::delivery::Delivery;
 use crate::error::Error;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::http_client;
 
 /// A shorter key is a placeholder for a server that wants none, and hiding it would garble ordinary words.
 const MIN_SECRET_BYTES: usize = 6;
@@ -43,9 +44,6 @@ impl Endpoint {
 
     /// Every request carries `headers` and the key.
     pub fn new(url: Url, key: Option<&str>, key_header: KeyHeader, mut headers: HeaderMap) -> Result<Self, String> {
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err("the upstream's URL must start with http:// or https://".into());
-        }
         let key = key.map(str::trim).filter(|key| !key.is_empty());
         if let Some(key) = key {
             let (name, value) = match key_header {
@@ -58,14 +56,21 @@ impl Endpoint {
             headers.insert(name, value);
         }
         let secret = key.filter(|key| key.len() >= MIN_SECRET_BYTES).map(Into::into);
-        Ok(Self { client: client(&url, &headers)?, url, silence: Self::DEFAULT_SILENCE, secret })
+        Ok(Self { client: http_client::build(&url, &headers)?, url, silence: Self::DEFAULT_SILENCE, secret })
     }
 
     /// Returns the answer, whatever its status.
-    pub async fn post(&self, body: &impl Serialize) -> Result<Response, Error> {
+    pub async fn post(&self, body: &impl Serialize, delivery: &Delivery) -> Result<Response, Error> {
         let mut json = Vec::with_capacity(encoded_len(body));
         serde_json::to_writer(&mut json, body).expect("a request has string keys");
-        let request = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(json);
+        let request = self.client.post(self.url.clone()).headers(delivery.headers.clone());
+        let request = request.header(CONTENT_TYPE, "application/json").header(CONTENT_LENGTH, json.len());
+        // The body is asked for only once there is a connection, so a job whose backend is down has not begun.
+        let delivery = delivery.clone();
+        let request = request.body(Body::wrap_stream(stream::once(async move {
+            delivery.begin().await;
+            Ok::<_, Infallible>(json)
+        })));
         let sent = timeout(self.silence, request.send()).await.map_err(|_| silent(self.silence))?;
         sent.map_err(|cause| {
             // A URL can hold a password.
@@ -115,38 +120,6 @@ impl Endpoint {
             _ => {}
         }
     }
-}
-
-fn client(url: &Url, headers: &HeaderMap) -> Result<Client, String> {
-    crate::tls::install();
-    let builder = || {
-        // No limit on the whole request, which would cut a healthy stream. A redirect would carry the key elsewhere.
-        let builder = Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(redirect::Policy::none())
-            .default_headers(headers.clone());
-        // HTTP_PROXY would get the key and the prompts of a backend on this machine, which it cannot even reach.
-        if is_on_this_machine(url) { builder.no_proxy() } else { builder }
-    };
-    // Building loads the system's CA certificates. Plain HTTP needs them only for a proxy that speaks HTTPS.
-    let built = match builder().build() {
-        Err(_) if url.scheme() == "http" => builder().tls_certs_only([]).build(),
-        built => built,
-    };
-    built.map_err(|error| {
-        let cause = std::error::Error::source(&error).unwrap_or(&error);
-        format!("cannot set up TLS for the upstream: {cause}. Install ca-certificates, or set SSL_CERT_FILE")
-    })
-}
-
-fn is_on_this_machine(url: &Url) -> bool {
-    let address = match url.host() {
-        Some(Host::Ipv4(address)) => IpAddr::from(address),
-        Some(Host::Ipv6(address)) => address.to_canonical(),
-        Some(Host::Domain(name)) => return name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-        None => return false,
-    };
-    address.is_loopback() || address.is_unspecified()
 }
 
 /// What the operator can do about a status, for the log.

@@ -38,7 +38,7 @@ impl Visitor<'_> for Fragment {
 }
 
 /// Holds a fragment's trailing first half until the next one completes it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Joiner {
     first_half: Option<u16>,
 }

@@ -15,3 +15,4 @@ pub use fragment::{Fragment, Joiner};
 pub use json::{JsonRef, ObjectWriter, encoded_len};
 pub use report::Report;
 pub use worker::Worker;
+pub(crate) use worker::{Command, Lines, explain_error, is_blank};

@@ -2,10 +2,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use bytes::Bytes;
 use paperclip_server::async_trait;
-use paperclip_server::store::{Append, Appended, Lease, Log, NewLog, Page, Result, Snapshot, Store, Watch};
+use paperclip_server::store::{
+    Append, Appended, JobChange, JobRecord, Lease, Log, NewLog, Page, Result, Snapshot, Store, Watch,
+};
 
-/// A real store whose appends can be made to fail, as they do when its connection breaks.
+/// A real store whose appends and changes to jobs can be made to fail, as they do when its connection breaks.
 pub struct FlakyStore {
     inner: Arc<dyn Store>,
     /// Appends fail, and store nothing.
@@ -20,7 +23,7 @@ impl FlakyStore {
         Self { inner, is_away: false.into(), loses_an_answer: false.into(), failures: 0.into() }
     }
 
-    fn fail(&self) -> Result<Appended> {
+    fn fail<T>(&self) -> Result<T> {
         self.failures.fetch_add(1, SeqCst);
         Err("the connection to 10.0.0.7 broke".into())
     }
@@ -34,6 +37,30 @@ impl Store for FlakyStore {
         }
         let appended = self.inner.append(id, append).await;
         if self.loses_an_answer.swap(false, SeqCst) { self.fail() } else { appended }
+    }
+
+    async fn change_job(&self, id: &str, change: JobChange) -> Result<Option<Log>> {
+        if self.is_away.load(SeqCst) {
+            return self.fail();
+        }
+        let changed = self.inner.change_job(id, change).await;
+        if self.loses_an_answer.swap(false, SeqCst) { self.fail() } else { changed }
+    }
+
+    async fn job(&self, id: &str) -> Result<Option<JobRecord>> {
+        self.inner.job(id).await
+    }
+
+    async fn job_entries(&self, id: &str, names: &[String]) -> Result<Vec<Option<Bytes>>> {
+        self.inner.job_entries(id, names).await
+    }
+
+    async fn take(&self, lease: &Lease, ttl: Duration) -> Result<bool> {
+        self.inner.take(lease, ttl).await
+    }
+
+    async fn release(&self, lease: &Lease) -> Result<()> {
+        self.inner.release(lease).await
     }
 
     async fn create(&self, id: &str, new: NewLog) -> Result<Option<Log>> {

@@ -200,6 +200,11 @@ impl Database {
         }
     }
 
+    /// Moves the log's newest messages into a segment, so that SQL can change them.
+    pub fn flush_tail(&mut self, id: &str) -> Result<()> {
+        self.tails.remove(id).map_or(Ok(()), |tail| self.write_segment(&tail))
+    }
+
     fn write_segment(&self, Tail { key, log, from, lines, .. }: &Tail) -> Result<()> {
         if !lines.is_empty() {
             self.connection.run("INSERT INTO segments VALUES (?, ?, ?, ?)", params![key, from, log.head, lines])?;
@@ -248,8 +253,9 @@ impl Database {
         let sql = "DELETE FROM logs WHERE id = ? RETURNING key, owner, bytes";
         let deleted: Vec<(i64, Option<String>, u64)> = self.connection.rows(sql, [id], |row| row.try_into())?;
         for (key, owner, bytes) in deleted {
-            self.connection.run("DELETE FROM keys WHERE log = ?", [key])?;
-            self.connection.run("DELETE FROM states WHERE log = ?", [key])?;
+            for table in ["keys", "states", "jobs", "job_entries"] {
+                self.connection.run(&format!("DELETE FROM {table} WHERE log = ?"), [key])?;
+            }
             self.connection.run("INSERT INTO deleted VALUES (?)", [key])?;
             owner.map_or(Ok(()), |owner| usage::subtract(&self.connection, &owner, bytes))?;
         }
@@ -266,7 +272,7 @@ impl Database {
         Ok(ids.len())
     }
 
-    fn find(&self, id: &str) -> Result<Option<(i64, Log)>> {
+    pub fn find(&self, id: &str) -> Result<Option<(i64, Log)>> {
         match self.tails.get(id) {
             Some(tail) => Ok(Some((tail.key, tail.log.clone()))),
             None => Ok(self.load(id)?.map(|tail| (tail.key, tail.log))),

@@ -22,3 +22,12 @@ pub fn forget(connection: &Connection, lease: &Lease, now: u64) -> Result<()> {
     let sql = "DELETE FROM leases WHERE lease = ? AND deadline <= ?";
     connection.run(sql, params![serde_json::to_string(lease)?, now]).map(drop)
 }
+
+pub fn take(connection: &Connection, lease: &Lease, now: u64, until: u64) -> Result<bool> {
+    let sql = "UPDATE leases SET deadline = ? WHERE lease = ? AND deadline <= ?";
+    Ok(connection.run(sql, params![until, serde_json::to_string(lease)?, now])? > 0)
+}
+
+pub fn release(connection: &Connection, lease: &Lease) -> Result<()> {
+    connection.run("DELETE FROM leases WHERE lease = ?", [serde_json::to_string(lease)?]).map(drop)
+}

@@ -1,6 +1,7 @@
 //! The embedded store. Every operation is a call to the one thread that owns the database.
 
 mod database;
+mod jobs;
 mod leases;
 mod open;
 mod space;
@@ -14,11 +15,13 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 
 use self::database::Database;
 use self::thread::{Call, StoreThread};
 use super::fault::Result;
 use super::interface::{Store, UploadPart};
+use super::job::{JobChange, JobRecord};
 use super::lease::Lease;
 use super::log::{Append, Appended, Log, NewLog, Page, Snapshot};
 use super::watchers::{Watch, Watchers};
@@ -82,6 +85,21 @@ impl Store for SqliteStore {
         self.call(move |database| database.snapshot(&id)).await
     }
 
+    async fn job(&self, id: &str) -> Result<Option<JobRecord>> {
+        let id = id.to_owned();
+        self.call(move |database| jobs::read(database, &id)).await
+    }
+
+    async fn job_entries(&self, id: &str, names: &[String]) -> Result<Vec<Option<Bytes>>> {
+        let (id, names) = (id.to_owned(), names.to_vec());
+        self.call(move |database| jobs::read_entries(database, &id, &names)).await
+    }
+
+    async fn change_job(&self, id: &str, change: JobChange) -> Result<Option<Log>> {
+        let (id, opened) = (id.to_owned(), self.opened);
+        self.call(move |database| jobs::change(database, &id, &change, ms_since(opened))).await
+    }
+
     async fn watch(&self, id: &str) -> Result<Watch> {
         Ok(self.watchers.watch(id))
     }
@@ -111,6 +129,17 @@ impl Store for SqliteStore {
     async fn forget(&self, lease: &Lease) -> Result<()> {
         let (lease, opened) = (lease.clone(), self.opened);
         self.call(move |database| leases::forget(&database.connection, &lease, ms_since(opened))).await
+    }
+
+    async fn take(&self, lease: &Lease, ttl: Duration) -> Result<bool> {
+        let (lease, opened, ttl) = (lease.clone(), self.opened, ttl.as_millis() as u64);
+        self.call(move |database| leases::take(&database.connection, &lease, ms_since(opened), ms_since(opened) + ttl))
+            .await
+    }
+
+    async fn release(&self, lease: &Lease) -> Result<()> {
+        let lease = lease.clone();
+        self.call(move |database| leases::release(&database.connection, &lease)).await
     }
 
     async fn stored_bytes(&self, owner: &str) -> Result<u64> {

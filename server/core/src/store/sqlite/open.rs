@@ -10,7 +10,8 @@ use super::space;
 use crate::store::fault::Result;
 
 /// Each makes the next format of the one before it. A released one never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("schema/1.sql"), include_str!("schema/2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema/1.sql"), include_str!("schema/2.sql"), include_str!("schema/3.sql")];
 
 pub fn open(path: &Path) -> Result<Connection> {
     let is_new = !path.exists();

@@ -1,8 +1,10 @@
-//! Decodes a worker's answer, which is one JSON object a line.
+//! Decodes a worker's answer or its writes, which are one JSON object a line.
 
 use paperclip_protocol::sse::MAX_EVENT_BYTES;
 use paperclip_protocol::wire::RawJson;
+use serde::{Deserialize, Serialize};
 
+use super::commands::{self, Command};
 use super::fields::Fields;
 use crate::upstream::answer::{Decoder, Part, State};
 use crate::upstream::failure::Failure;
@@ -10,13 +12,20 @@ use crate::upstream::fragment::Joiner;
 use crate::upstream::json::JsonRef;
 use crate::upstream::report::Report;
 
-#[derive(Default)]
+/// Between a worker's writes it is stored with the job.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Lines {
+    #[serde(skip)]
     pub result: Option<RawJson>,
+    #[serde(skip)]
     state: State,
     /// The start of a line that an earlier read left unfinished.
+    #[serde(skip)]
     unfinished: Vec<u8>,
-    lines_read: u64,
+    /// An answer's empty lines count, and a write's do not.
+    pub lines_read: u64,
+    #[serde(skip)]
+    has_read_object: bool,
     text: Joiner,
     reasoning: Joiner,
     /// The name of a file that goes on in the next `file` line.
@@ -67,14 +76,37 @@ impl Decoder for Lines {
     }
 }
 
+fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
+pub fn is_blank(line: &[u8]) -> bool {
+    trim(line).is_empty()
+}
+
 /// `None` for an empty line, which keeps a silent job alive.
 fn parse(line: &[u8]) -> Option<serde_json::Result<JsonRef<'_>>> {
-    let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
-    (!line.is_empty()).then(|| JsonRef::parse(line))
+    (!is_blank(line)).then(|| JsonRef::parse(trim(line)))
 }
 
 impl Lines {
+    /// Whether an answer has had nothing but empty lines.
+    pub fn is_empty(&self) -> bool {
+        !self.has_read_object
+    }
+
+    /// Reads one whole line of a write. The caller counts it in `lines_read`.
+    pub fn read_written(&mut self, line: &[u8], parts: &mut Vec<Part>) -> Result<Option<Command>, Failure> {
+        let line = JsonRef::parse(trim(line)).map_err(|_| self.malformed("is not JSON".into()))?;
+        if let Some(command) = commands::read(line).map_err(|problem| self.malformed(problem))? {
+            return Ok(Some(command));
+        }
+        self.read_line(line, parts)?;
+        Ok((self.state == State::Done).then(|| Command::Done { result: self.result.take() }))
+    }
+
     fn read_line(&mut self, line: JsonRef<'_>, parts: &mut Vec<Part>) -> Result<(), Failure> {
+        self.has_read_object = true;
         let fields = Fields::read(line).map_err(|problem| self.malformed(problem))?;
         self.read_output(line, &fields, parts).map_err(|problem| self.malformed(problem))?;
         let error = fields.get("error");
@@ -133,7 +165,8 @@ impl Lines {
         Ok(())
     }
 
-    fn malformed(&self, problem: String) -> Failure {
+    /// `problem` is a clause about the line that is being read.
+    pub fn malformed(&self, problem: String) -> Failure {
         Failure::Malformed(format!("Its line {} {problem}.", self.lines_read + 1))
     }
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::config::{Config, USER_SHARES};
 use crate::error::Error;
@@ -26,7 +28,7 @@ struct Limits {
 struct Pool {
     limits: Limits,
     /// A permit for each running job, handed out in the order of arrival.
-    running: Semaphore,
+    running: Arc<Semaphore>,
     load: Mutex<Load>,
 }
 
@@ -49,10 +51,8 @@ pub struct QueueEntry {
     bytes: usize,
 }
 
-/// The right to run.
-pub struct JobPermit<'a> {
-    _permits: Vec<SemaphorePermit<'a>>,
-}
+/// A place in the line for the right to run, and then that right, until this is dropped.
+pub struct Turn(MaybeDone<BoxFuture<'static, Vec<OwnedSemaphorePermit>>>);
 
 impl Queue {
     pub fn new(config: &Config) -> Self {
@@ -70,8 +70,7 @@ impl Queue {
     pub fn admit(&self, user: Option<&str>, bytes: usize) -> Result<QueueEntry, Error> {
         let mut entry = QueueEntry { pools: Vec::new(), bytes };
         if let Some(user) = user {
-            let pool = self.users.get_or_create(user, || Pool::new(self.user_limits));
-            entry.join(pool).map_err(|reached| match reached {
+            entry.join(self.pool_of(user)).map_err(|reached| match reached {
                 Reached::Jobs => Error::busy("You have too many jobs waiting", "user_queued"),
                 Reached::Bytes => Error::busy("Your unfinished jobs are too large", "your share of queue_bytes"),
             })?;
@@ -82,11 +81,29 @@ impl Queue {
         })?;
         Ok(entry)
     }
+
+    /// Takes a job that was accepted earlier, whatever the limits say.
+    pub fn readmit(&self, user: Option<&str>, bytes: usize) -> QueueEntry {
+        let pools: Vec<_> = user.map(|user| self.pool_of(user)).into_iter().chain([self.total.clone()]).collect();
+        pools.iter().for_each(|pool| pool.load.lock().add(bytes));
+        QueueEntry { pools, bytes }
+    }
+
+    fn pool_of(&self, user: &str) -> Arc<Pool> {
+        self.users.get_or_create(user, || Pool::new(self.user_limits))
+    }
+}
+
+impl Load {
+    fn add(&mut self, bytes: usize) {
+        self.jobs += 1;
+        self.bytes += bytes;
+    }
 }
 
 impl Pool {
     fn new(limits: Limits) -> Self {
-        Self { limits, running: Semaphore::new(limits.running), load: Mutex::default() }
+        Self { limits, running: Arc::new(Semaphore::new(limits.running)), load: Mutex::default() }
     }
 }
 
@@ -100,25 +117,37 @@ impl QueueEntry {
         if load.jobs > 0 && load.bytes + self.bytes > pool.limits.bytes {
             return Err(Reached::Bytes);
         }
-        load.jobs += 1;
-        load.bytes += self.bytes;
+        load.add(self.bytes);
         drop(load);
         self.pools.push(pool);
         Ok(())
     }
 
-    /// The permit, if the job need not wait for it.
-    pub fn try_permit(&self) -> Option<JobPermit<'_>> {
-        let permits = self.pools.iter().map(|pool| pool.running.try_acquire().ok());
-        Some(JobPermit { _permits: permits.collect::<Option<_>>()? })
+    /// Joins the line at once, so that jobs run in the order of these calls.
+    pub fn take_turn(&self) -> Turn {
+        let pools = self.pools.clone();
+        let permits = async move {
+            let mut permits = Vec::new();
+            for pool in pools {
+                permits.push(pool.running.clone().acquire_owned().await.expect("the semaphore is never closed"));
+            }
+            permits
+        };
+        // Tokio would otherwise put off the first poll of a task that has done much.
+        let mut turn = Turn(maybe_done(tokio::task::unconstrained(permits).boxed()));
+        turn.has_come();
+        turn
+    }
+}
+
+impl Turn {
+    pub fn has_come(&mut self) -> bool {
+        self.wait().now_or_never().is_some()
     }
 
-    pub async fn permit(&self) -> JobPermit<'_> {
-        let mut permits = Vec::new();
-        for pool in &self.pools {
-            permits.push(pool.running.acquire().await.expect("the semaphore is never closed"));
-        }
-        JobPermit { _permits: permits }
+    /// Cancel-safe.
+    pub async fn wait(&mut self) {
+        (&mut self.0).await;
     }
 }
 
