@@ -6,6 +6,7 @@ import { root } from '../../scripts/lib/paths'
 import { run } from '../../scripts/lib/run'
 import { removeDir, tempDir } from '../../tests/support/temp'
 import { measureDelivery, type Load } from './delivery'
+import { measureSteps, measureTokenDelay, measureWaiting } from './durable-jobs'
 import { LIMITS, measureLimit } from './limits'
 import { measureScaling, WORKLOADS } from './scaling'
 import { PEERS_DIR, TARGETS, type Scope } from './targets'
@@ -13,6 +14,8 @@ import { measureUploads } from './uploads'
 
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 4)
 const wanted = new RegExp(process.argv[2] ?? '', 'i')
+
+const STORES = ['SQLite', 'Redis'] as const
 
 const LOADS: Record<string, Load> = {
   '1 clip, 1,000 readers, 50/s': { streams: 1, readersEach: 1000, tokensPerSecond: 50 },
@@ -66,6 +69,18 @@ for (const [loadName, load] of Object.entries(LOADS)) {
   }
 }
 
+table('Job tokens', 'Store', 'CPU µs a frame', 'p50 ms', 'p99 ms', 'Peak MB', 'Undelivered')
+for (const store of STORES) {
+  await row(["in a worker's answer", store], (scope) => measureTokenDelay(scope, store, 'answer', SECONDS))
+  await row(['written by HTTP', store], (scope) => measureTokenDelay(scope, store, 'writes', SECONDS))
+}
+
+table('Job steps', 'ms for 100', 'ms for 1,000', 'Ratio')
+for (const store of STORES) await row([store], (scope) => measureSteps(scope, store))
+
+table('Job questions', 'Added MB', 'CPU ms in 20 s, with none open', 'With 10,000 open')
+for (const store of STORES) await row([store], (scope) => measureWaiting(scope, store))
+
 table('Uploads', 'Added MB', 'Seconds')
 await row(['1 upload of 200 MB'], (scope) => measureUploads(scope, 1, 200e6))
 await row(['100 uploads of 10 MB at once'], (scope) => measureUploads(scope, 100, 10e6))
@@ -75,7 +90,7 @@ for (const [name, limit] of Object.entries(LIMITS)) await row([name], (scope) =>
 
 table('Scaling', 'Store', 'CPU ms', 'CPU ms at ten times', 'Ratio')
 for (const [name, workload] of Object.entries(WORKLOADS)) {
-  for (const store of ['SQLite', 'Redis'] as const) {
+  for (const store of STORES) {
     await row([name, store], (scope) => measureScaling(scope, workload, store))
   }
 }

@@ -64,12 +64,14 @@ async function paperclip(scope: Scope, args: string[] = []): Promise<Target> {
       socket.write('HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n')
       return (tokens) => socket.write(tokens.map((token) => `{"text":"${token}"}\n`).join(''), 'latin1')
     },
-    read(stream, onTokens) {
-      const head = request('GET', `/api/v1/clip/stream?cursor=clp_${stream}:0&merge=true`, 'text/plain')
-      const decode = (chunk: string): void => onTokens(Buffer.from(chunk, 'base64').toString('latin1'))
-      return follow(Number(url.port), head, /"chunk":"([^"]*)"/g, decode)
-    },
+    read: (stream, onTokens) => readTokens(url.origin, stream, onTokens),
   }
+}
+
+export function readTokens(origin: string, stream: number, onTokens: (text: string) => void): Promise<Socket> {
+  const head = request('GET', `/api/v1/clip/stream?cursor=clp_${stream}:0&merge=true`, 'text/plain')
+  const decode = (chunk: string): void => onTokens(Buffer.from(chunk, 'base64').toString('latin1'))
+  return follow(Number(new URL(origin).port), head, /"chunk":"([^"]*)"/g, decode)
 }
 
 export async function start(origin: string, job: object): Promise<void> {

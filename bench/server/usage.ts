@@ -15,7 +15,11 @@ export function cpuMs(processes: { pid: number }[]): number {
   })
 }
 
-/** The most resident memory so far. */
-export function peakMegabytes(processes: { pid: number }[]): number {
-  return total(processes, 'status', (status) => (Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6)
+function megabytes(processes: { pid: number }[], field: RegExp): number {
+  return total(processes, 'status', (status) => (Number(field.exec(status)?.[1]) * 1024) / 1e6)
 }
+
+/** The most resident memory so far. */
+export const peakMegabytes = (processes: { pid: number }[]): number => megabytes(processes, /VmHWM:\s*(\d+)/)
+
+export const residentMegabytes = (processes: { pid: number }[]): number => megabytes(processes, /VmRSS:\s*(\d+)/)

@@ -128,6 +128,10 @@ impl Account {
 }
 
 impl Reservation {
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Makes this hold at least `bytes`, or leaves it as it is and refuses.
     pub(crate) fn try_grow_to(&mut self, bytes: usize) -> Result<(), Error> {
         if bytes <= self.bytes {

@@ -1,5 +1,6 @@
 //! Large attachments, kept part by part in an object store that all nodes share.
 
+use std::collections::HashSet;
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use crate::config::Config;
 use crate::error::{Error, ErrorCode};
 use crate::files::{Files, ROOT, remove_drafts};
 use crate::quota::Quota;
-use crate::store::{StoreError, StoreFault};
+use crate::store::{Header, StoreError, StoreFault};
 use crate::{auth, digest};
 
 pub const MAX_PARTS: u32 = 10_000;
@@ -201,9 +202,22 @@ impl Uploads {
         self.quota.forget_upload(owner, file_id).await
     }
 
-    pub async fn expire(&self, age: Duration) -> Result<(), StoreError> {
+    /// Spares the uploads of the clips that `in_use` gives. It is asked only if some upload is old enough.
+    pub async fn expire(
+        &self,
+        age: Duration,
+        in_use: impl Future<Output = Result<Vec<Arc<Header>>, StoreError>>,
+    ) -> Result<(), StoreError> {
         let before = now_ms().saturating_sub(age.as_millis() as u64) as i64;
-        self.delete_where(&ROOT.into(), move |object| object.last_modified.timestamp_millis() < before).await?;
+        let is_old = move |object: &ObjectMeta| object.last_modified.timestamp_millis() < before;
+        if self.objects.list(Some(&ROOT.into())).try_any(|object| future::ready(is_old(&object))).await? {
+            let mut spared = HashSet::new();
+            for header in in_use.await? {
+                spared.extend(header.files.iter().map(|file_id| folder(header.owner.as_deref(), file_id)));
+            }
+            let is_spared = move |object: &ObjectMeta| object.location.parent().is_some_and(|at| spared.contains(&at));
+            self.delete_where(&ROOT.into(), move |object| is_old(object) && !is_spared(object)).await?;
+        }
         if let Some(root) = self.local_root.clone() {
             tokio::task::spawn_blocking(move || remove_drafts(&root, age)).await??;
         }

@@ -49,6 +49,12 @@ impl RedisStore {
         call.arg(arguments).invoke_async(&mut connection.commands).await.map_err(classify)
     }
 
+    async fn list_leases(&self, operation: &str) -> Result<Vec<Lease>> {
+        let leases: Vec<String> = self.call(operation, None::<&str>).await?;
+        // A kind that only a newer node knows is left to that node.
+        Ok(leases.iter().filter_map(|lease| serde_json::from_str(lease).ok()).collect())
+    }
+
     async fn page(&self, operation: &str, arguments: impl ToRedisArgs + Send) -> Result<Option<Page>> {
         let reply: Option<Vec<u8>> = self.call(operation, arguments).await?;
         reply.map(|bytes| page::parse(&bytes.into()).ok_or_else(unreadable)).transpose()
@@ -158,9 +164,11 @@ impl Store for RedisStore {
     }
 
     async fn lapsed(&self) -> Result<Vec<Lease>> {
-        let leases: Vec<String> = self.call("lapsed", None::<&str>).await?;
-        // A kind that only a newer node knows is left to that node.
-        Ok(leases.iter().filter_map(|lease| serde_json::from_str(lease).ok()).collect())
+        self.list_leases("lapsed").await
+    }
+
+    async fn leases(&self) -> Result<Vec<Lease>> {
+        self.list_leases("leases").await
     }
 
     async fn forget(&self, lease: &Lease) -> Result<()> {

@@ -66,7 +66,7 @@ local function announce(id, change) call('PUBLISH', key('changes', id), change) 
 
 -- Logs of the first release have no `owner`, and so count for nobody.
 local function count(log, bytes)
-  if not log.owner then return end
+  if not log.owner or bytes == 0 then return end
   call('HINCRBY', key('log', log.id), 'bytes', bytes)
   add_usage(log.owner, bytes)
 end
@@ -314,6 +314,8 @@ function operations.hold(lease, ttl)
 end
 
 function operations.lapsed() return call('ZRANGEBYSCORE', LEASES, '-inf', now()) end
+
+function operations.leases() return call('ZRANGE', LEASES, 0, -1) end
 
 local function has_lapsed(lease)
   local deadline = call('ZSCORE', LEASES, lease)

@@ -96,8 +96,8 @@ async fn json_that_is_only_passed_on_takes_a_few_times_its_size() {
         send("small", "[]").await;
         let before = server.peak_memory();
         in_time(send("large", &objects)).await;
-        // A stored message also passes through SQLite, which makes copies of its own. A tree would take fifty times.
-        let factor = if path == "start" { 4 } else { 8 };
+        // SQLite makes copies of its own: of a request in its cache, and more of a message. A tree would take fifty times.
+        let factor = if path == "start" { 6 } else { 8 };
         let added = server.peak_memory() - before;
         assert!(added <= factor * objects.len(), "{path} took {added} bytes");
     }

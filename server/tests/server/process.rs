@@ -43,10 +43,10 @@ async fn after_sigkill_all_that_was_seen_is_there_and_running_clips_are_interrup
 }
 
 #[tokio::test]
-async fn sigterm_with_streams_open_exits_and_no_client_reads_a_success() {
+async fn sigterm_with_streams_open_exits_after_its_drain_and_no_client_reads_a_success() {
     in_time(async {
         let folder = TempDir::new().unwrap();
-        let server = Process::start(folder.path(), &["--max-jobs", "1"]).await;
+        let server = Process::start(folder.path(), &["--max-jobs", "1", "--drain-ms", "100"]).await;
         let mut readers = Vec::new();
         for (id, status) in [("clp_1", "processing"), ("clp_2", "queued")] {
             server.client.start(&analysis(id, 1000)).await.ok();
@@ -61,9 +61,9 @@ async fn sigterm_with_streams_open_exits_and_no_client_reads_a_success() {
         let _paused = server.client.stream("pc-1:0").await;
 
         assert!(server.terminate().await);
-        for reader in readers {
-            assert_eq!(outcome(&reader.messages().await), "CLIP_INTERRUPTED");
-        }
+        // The queued job is left to the next process.
+        assert!(readers.pop().unwrap().messages().await.is_empty());
+        assert_eq!(outcome(&readers.pop().unwrap().messages().await), "CLIP_INTERRUPTED");
         assert!(endless.messages().await.is_empty());
         let log = fs::read_to_string(folder.path().join("server.log")).unwrap();
         let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

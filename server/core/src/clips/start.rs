@@ -94,7 +94,7 @@ impl Starter {
             }
             check_uploads(&start.uploads, &self.parser.uploads).await?;
             let Some(update) = self.first_update(&start, earlier.as_ref()).await? else { continue };
-            let queue_entry = queue.admit(start.caller.user(), update.state.request_bytes)?;
+            let queue_entry = queue.admit(start.caller.user(), request_memory.bytes())?;
             let entries = update.change.entries.iter().map(|(_, content)| content);
             let bytes = entries.chain(&update.change.messages).map(|content| content.len()).sum();
             runner.quota.check(start.caller.user(), bytes).await?;

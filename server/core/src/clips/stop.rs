@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorCode};
 use crate::ids::check_clip_id;
 use crate::jobs::{Records, Update, unless_damaged};
 use crate::quota::Quota;
-use crate::store::{End, Header, Log, NewLog, StoreError};
+use crate::store::{End, Header, Log, NewLog, StoreError, StoreFault};
 use crate::uploads::Uploads;
 use crate::validation::WireSchema;
 use crate::wire::CancelRequest;
@@ -81,7 +81,11 @@ impl Stopper {
         if let Some(log) = unless_damaged(self.records.store.log(id).await)? {
             let log = log.filter(|log| caller.owns(log)).ok_or_else(Error::clip_not_found)?;
             // Erasing stops the job too. Ending it first tells its readers and its route why.
-            unless_damaged(self.records.fail(id, &log, cancelled()).await)?;
+            match self.records.fail(id, &log, cancelled()).await {
+                // Erasing is the cure for a store that is full or damaged, so neither may stop it.
+                Err(cause) if StoreFault::of(&cause).is_none() => return Err(cause.into()),
+                _ => {}
+            }
             // The log goes last, so that a delete which fails half way can be sent again.
             for file_id in &log.header.files {
                 self.uploads.delete(log.header.owner.as_deref(), file_id).await?;

@@ -1,7 +1,7 @@
 //! One sending of a job: runs its handler, and stores the output that comes back that way.
 
 use std::pin::pin;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
 use axum::http::HeaderMap;
 use bytes::Bytes;
@@ -38,6 +38,8 @@ struct Dispatch<'a> {
     run: u32,
     /// There is one from the moment that the job has begun.
     appender: Option<Appender>,
+    /// The log's epoch at that moment.
+    epoch: Arc<OnceLock<Arc<str>>>,
 }
 
 pub fn timed_out(config: &Config) -> Error {
@@ -59,15 +61,14 @@ pub async fn dispatch(
     let (delivery, begin_requests) = Delivery::new(route.forwarded(headers), writer);
     let (sink, output) = Sink::new(&runner.config, job.memory.clone());
     let task = spawn_handler(supervised, route.backend, Job { delivery, ..job }, sink);
-    Dispatch { supervised, backend: route.backend, run, appender: None }
-        .follow(task, begin_requests, output, watch)
-        .await
+    let dispatch = Dispatch { supervised, backend: route.backend, run, appender: None, epoch: Arc::default() };
+    dispatch.follow(task, begin_requests, output, watch).await
 }
 
 /// In a task of its own, a handler that panics or computes does not hold up what it has written.
 fn spawn_handler(supervised: &SupervisedJob, backend: Backend, job: Job, mut sink: Sink) -> HandlerTask {
     let runner = supervised.runner.clone();
-    let time_left: Duration = supervised.job.state.time_left(&runner.config);
+    let time_left = supervised.job.state.time_left(&runner.config);
     AbortOnDropHandle::new(tokio::spawn(async move {
         if backend == Backend::InProcess {
             job.delivery.begin().await;
@@ -93,7 +94,10 @@ impl Dispatch<'_> {
                 biased;
                 () = &mut changed => {
                     self.supervised.reload().await?;
-                    if self.supervised.job.state.run != self.run || *self.phase() == Phase::Answering {
+                    let state = &self.supervised.job.state;
+                    // A store that has lost its last writes may not know that the job was sent.
+                    let is_forgotten = state.run < self.run && state.checkpoint.is_none();
+                    if is_forgotten || state.phase == Phase::Answering {
                         return Err(superseded().into());
                     }
                     break;
@@ -122,11 +126,10 @@ impl Dispatch<'_> {
 
     /// Holds until a worker claims the run, or the job is taken away or loses frames.
     fn is_undisturbed(&self) -> impl Fn(&StoredJob) -> bool + use<> {
-        let StoredJob { log, state, .. } = &self.supervised.job;
-        let (supervisor, epoch, run) = (state.supervisor.clone(), log.epoch.clone(), self.run);
+        let (supervisor, epoch, run) = (self.supervised.job.state.supervisor.clone(), self.epoch.clone(), self.run);
         move |job| {
-            let has_begun = job.state.run == run;
-            job.is_supervised_by(&supervisor) && !(has_begun && (job.state.claim.is_some() || job.log.epoch != epoch))
+            let is_claimed = job.state.run == run && job.state.claim.is_some();
+            job.is_supervised_by(&supervisor) && !is_claimed && epoch.get().is_none_or(|epoch| *epoch == job.log.epoch)
         }
     }
 
@@ -152,6 +155,7 @@ impl Dispatch<'_> {
             (job.state.run < run).then_some(update)
         };
         self.supervised.update(begin).await?;
+        self.epoch.get_or_init(|| self.supervised.job.log.epoch.clone());
         self.appender = Some(self.new_appender());
         Ok(())
     }
@@ -168,12 +172,16 @@ impl Dispatch<'_> {
         let bytes = batch.iter().map(Bytes::len).sum::<usize>();
         // As much again may gather in the sink meanwhile.
         let _memory = runner.memory.charge(2 * bytes);
-        self.refuse_answer_after_checkpoint()?;
+        let allowed = self.refuse_answer_after_checkpoint();
         if *self.phase() == Phase::Sent {
-            runner.quota.check_output(self.supervised.job.owner(), bytes, &mut 0).await?;
-            self.leave_sent(Phase::Answering, &batch).await?;
+            let allowed = allowed.and(runner.quota.check_output(self.supervised.job.owner(), bytes, &mut 0).await);
+            self.leave_sent(Phase::Answering, if allowed.is_ok() { &batch } else { &[] }).await?;
             self.appender = Some(self.new_appender());
+            if *self.phase() == Phase::Answering {
+                allowed?;
+            }
         } else if let Some(appender) = &mut self.appender {
+            allowed?;
             appender.append(batch).await?;
         }
         Ok(())
@@ -181,7 +189,7 @@ impl Dispatch<'_> {
 
     /// Such output would begin again from the top, after what the clip has already.
     fn refuse_answer_after_checkpoint(&self) -> Result<(), Error> {
-        if self.supervised.job.state.checkpoint.is_none() || self.supervised.job.state.claim.is_some() {
+        if self.supervised.job.state.checkpoint.is_none() {
             return Ok(());
         }
         Err(Error::new(ErrorCode::Failed, "The service that runs this job can no longer go on from its checkpoints.")

@@ -17,6 +17,7 @@ use crate::handler::Job;
 use crate::memory::{Memory, Reservation};
 use crate::store::{StoreError, StoreFault};
 use crate::uploads::{StoredFile, Upload, Uploads};
+use crate::upstream::encoded_len;
 use crate::wire::{self, StartRequest};
 
 const REQUEST: &str = "request";
@@ -52,7 +53,10 @@ impl StoredRequest {
             shown.push(wire::Attachment { name, mime_type, size: Some(size), ..wire::Attachment::default() });
         }
         request.file_attachments = (!shown.is_empty()).then_some(shown);
-        entries.extend([(REQUEST.into(), frames::encode(request)), (FILES.into(), frames::encode(&files))]);
+        // A buffer that grows would take up to twice the room.
+        let mut json = Vec::with_capacity(encoded_len(request));
+        serde_json::to_writer(&mut json, request).expect("a request has string keys");
+        entries.extend([(REQUEST.into(), json.into()), (FILES.into(), frames::encode(&files))]);
         request.file_attachments = None;
         Self { entries }
     }

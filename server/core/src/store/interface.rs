@@ -68,6 +68,9 @@ pub trait Store: Send + Sync + 'static {
     /// The leases that have run out. Each is listed, to every node, until it is held again or forgotten.
     async fn lapsed(&self) -> Result<Vec<Lease>>;
 
+    /// Every lease, lapsed or not.
+    async fn leases(&self) -> Result<Vec<Lease>>;
+
     /// Drops a lapsed lease. One that has been held again stays.
     async fn forget(&self, lease: &Lease) -> Result<()>;
 

@@ -36,8 +36,21 @@ impl Writers {
         Ok((answer, memory))
     }
 
+    /// A write or heartbeat that names no claim takes a run that nobody has claimed.
+    pub(super) async fn claim_if_unnamed(
+        &self,
+        credential: &Credential,
+        job: StoredJob,
+        claim_id: &str,
+    ) -> Result<StoredJob, Error> {
+        if claim_id.is_empty() && job.state.phase == Phase::Sent {
+            return self.take_claim(credential, &ClaimRequest::default()).await;
+        }
+        Ok(job)
+    }
+
     /// Returns the job once it has this claim.
-    pub(super) async fn take_claim(&self, credential: &Credential, request: &ClaimRequest) -> Result<StoredJob, Error> {
+    async fn take_claim(&self, credential: &Credential, request: &ClaimRequest) -> Result<StoredJob, Error> {
         let runner = &self.0.runner;
         loop {
             let job = self.authorize(credential).await?;
@@ -75,7 +88,7 @@ impl Writers {
     /// Renews the claim's lease, and then waits for a while, so that the worker hears at once when its run is over.
     pub async fn heartbeat(&self, credential: &Credential, claim_id: &str) -> Result<(), Error> {
         let runner = &self.0.runner;
-        let job = self.authorize(credential).await?;
+        let job = self.claim_if_unnamed(credential, self.authorize(credential).await?, claim_id).await?;
         let hold = Duration::from_millis(active_claim(&job, claim_id)?.lease_ms) / HEARTBEATS_PER_LEASE;
         // If this conflicts, another change has raised the version, which is all that a heartbeat does.
         runner.records.commit(Update::of(&job)).await?;

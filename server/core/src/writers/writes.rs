@@ -3,9 +3,8 @@
 use super::access::{Credential, Writers, active_claim, refusal};
 use super::batch::{Batch, BodyLines};
 use crate::error::Error;
-use crate::jobs::{Phase, StoredJob};
+use crate::jobs::StoredJob;
 use crate::store::StoreFault;
-use crate::wire::ClaimRequest;
 
 impl Writers {
     /// `job` is what authorized the request, and `from` counts the claim's lines before `body`. Returns how many of the
@@ -18,9 +17,7 @@ impl Writers {
         from: u64,
         body: &[u8],
     ) -> Result<u64, Error> {
-        if claim_id.is_empty() && job.state.phase == Phase::Sent {
-            job = self.take_claim(credential, &ClaimRequest::default()).await?;
-        }
+        job = self.claim_if_unnamed(credential, job, claim_id).await?;
         let mut lines = BodyLines(body).peekable();
         let (mut next, end) = (from, from.saturating_add(lines.clone().count() as u64));
         loop {

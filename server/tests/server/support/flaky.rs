@@ -55,6 +55,10 @@ impl Store for FlakyStore {
         self.inner.job_entries(id, names).await
     }
 
+    async fn leases(&self) -> Result<Vec<Lease>> {
+        self.inner.leases().await
+    }
+
     async fn take(&self, lease: &Lease, ttl: Duration) -> Result<bool> {
         self.inner.take(lease, ttl).await
     }

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use tempfile::TempDir;
@@ -7,8 +8,8 @@ use tokio::process::{Child, Command};
 /// A redis-server on a socket file, which ends when this is dropped.
 pub struct Redis {
     pub url: String,
-    _child: Child,
-    _folder: TempDir,
+    child: Child,
+    folder: TempDir,
 }
 
 impl Redis {
@@ -20,7 +21,7 @@ impl Redis {
     pub async fn start_in(folder: TempDir) -> Self {
         let socket = folder.path().join("redis.sock").display().to_string();
         let mut child = Command::new(std::env::var("REDIS_BIN").unwrap_or("redis-server".into()))
-            .args(["--port", "0", "--unixsocket", &socket, "--save", ""])
+            .args(["--port", "0", "--unixsocket", &socket, "--save", "", "--rdbcompression", "no"])
             .current_dir(&folder)
             .stdout(Stdio::piped())
             .kill_on_drop(true)
@@ -28,7 +29,19 @@ impl Redis {
             .expect("the tests need redis-server: install it, or set REDIS_BIN to its path");
         let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines();
         while !lines.next_line().await.unwrap().expect("Redis exited").to_lowercase().contains("ready to accept") {}
-        Self { url: format!("unix://{socket}"), _child: child, _folder: folder }
+        Self { url: format!("unix://{socket}"), child, folder }
+    }
+
+    /// Returns the file that holds all of its data.
+    pub async fn save(&self) -> PathBuf {
+        self.command(&["SAVE"]).await;
+        self.folder.path().join("dump.rdb")
+    }
+
+    pub async fn save_and_restart(mut self) -> Self {
+        self.save().await;
+        self.child.kill().await.unwrap();
+        Self::start_in(self.folder).await
     }
 
     pub async fn command(&self, words: &[&str]) {

@@ -10,6 +10,9 @@ use crate::store::fault::{Result, StoreFault};
 use crate::store::job::{History, JobChange, JobRecord};
 use crate::store::log::{Append, Log, NewLog, new_epoch};
 
+/// SQLite makes two copies of a value on its way in, so a large entry is stored in parts.
+const PART_BYTES: usize = 256 << 10;
+
 pub fn read(database: &Database, id: &str) -> Result<Option<JobRecord>> {
     let Some((key, log)) = database.find(id)? else { return Ok(None) };
     let sql = "SELECT version, CAST(state AS BLOB) FROM jobs WHERE log = ?";
@@ -20,9 +23,23 @@ pub fn read(database: &Database, id: &str) -> Result<Option<JobRecord>> {
 
 pub fn read_entries(database: &Database, id: &str, names: &[String]) -> Result<Vec<Option<Bytes>>> {
     let key = database.find(id)?.map(|(key, _)| key);
-    let sql = "SELECT CAST(content AS BLOB) FROM job_entries WHERE log = ? AND name = ?";
-    let read = |name| Ok(database.connection.value::<Vec<u8>>(sql, params![key, name])?.map(Bytes::from));
+    let sql = "SELECT CAST(content AS BLOB) FROM job_entries WHERE log = ? AND name = ? ORDER BY part";
+    let read = |name| {
+        let parts: Vec<Vec<u8>> = database.connection.rows(sql, params![key, name], |row| row.get(0))?;
+        Ok((!parts.is_empty()).then(|| parts.concat().into()))
+    };
     names.iter().map(read).collect()
+}
+
+/// Returns how many bytes the job has gained.
+fn write_entry(connection: &Connection, key: i64, name: &str, content: &[u8]) -> Result<i64> {
+    let sql = "DELETE FROM job_entries WHERE log = ? AND name = ? RETURNING length(content)";
+    let replaced: Vec<i64> = connection.rows(sql, params![key, name], |row| row.get(0))?;
+    // An empty entry has a part too.
+    for (number, part) in content.chunks(PART_BYTES).chain(content.is_empty().then_some(content)).enumerate() {
+        connection.run("INSERT INTO job_entries VALUES (?, ?, ?, ?)", params![key, name, number, part])?;
+    }
+    Ok(content.len() as i64 - replaced.iter().sum::<i64>())
 }
 
 /// `now` is on the leases' clock.
@@ -34,14 +51,14 @@ pub fn change(database: &mut Database, id: &str, change: &JobChange, now: u64) -
         database.need_room()?;
     }
     let earlier_changes = database.changes.len();
+    let (messages, end) = (change.messages.clone(), change.end);
     if let History::Begin(header) = &change.history {
-        database.create(id, &NewLog { replaces: change.epoch.clone(), header: header.clone(), ..NewLog::default() })?;
+        database.create(id, &NewLog { replaces: change.epoch.clone(), header: header.clone(), messages, end })?;
     } else {
         rewind(database, id, &change.history)?;
-    }
-    if !change.messages.is_empty() {
-        let (epoch, messages) = (find(database, id)?.1.epoch, change.messages.clone());
-        database.append(id, &Append { epoch, messages, end: change.end, ..Append::default() })?;
+        if !messages.is_empty() {
+            database.append(id, &Append { epoch: find(database, id)?.1.epoch, messages, end, ..Append::default() })?;
+        }
     }
     if change.wakes_watchers || !matches!(change.history, History::Continue) {
         database.changes.truncate(earlier_changes);
@@ -53,10 +70,7 @@ pub fn change(database: &mut Database, id: &str, change: &JobChange, now: u64) -
     let sql = "INSERT INTO jobs VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET version = version + 1, state = ?2";
     connection.run(sql, params![key, &change.state[..]])?;
     for (name, content) in &change.entries {
-        let sql = "SELECT length(content) FROM job_entries WHERE log = ? AND name = ?";
-        let replaced: i64 = connection.value(sql, params![key, name])?.unwrap_or(0);
-        connection.run("REPLACE INTO job_entries VALUES (?, ?, ?)", params![key, name, &content[..]])?;
-        count(connection, key, &log, content.len() as i64 - replaced)?;
+        count(connection, key, &log, write_entry(connection, key, name, content)?)?;
     }
     change.release.iter().try_for_each(|lease| leases::release(connection, lease))?;
     change.hold.iter().try_for_each(|(lease, ttl)| leases::hold(connection, lease, now + ttl.as_millis() as u64))?;

@@ -126,6 +126,10 @@ impl Store for SqliteStore {
         self.call(move |database| leases::lapsed(&database.connection, ms_since(opened))).await
     }
 
+    async fn leases(&self) -> Result<Vec<Lease>> {
+        self.call(|database| leases::lapsed(&database.connection, i64::MAX as u64)).await
+    }
+
     async fn forget(&self, lease: &Lease) -> Result<()> {
         let (lease, opened) = (lease.clone(), self.opened);
         self.call(move |database| leases::forget(&database.connection, &lease, ms_since(opened))).await
