@@ -1,12 +1,13 @@
+import { base64 } from '../base64'
 import type { ChunkKind, StartRequest } from '../wire'
 import { Failure, type FailureOptions, type ServerErrorCode } from './errors'
 import { VERSION, type Log, type Message } from './log'
+import { Questions } from './questions'
 
 export const FRAME_BYTES = 48 * 1024
 
-function base64(bytes: Uint8Array): string {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''))
-}
+/** A start request as a worker gets it, in which `messages` that were left out are an empty list. */
+export type TestRequest = StartRequest & Required<Pick<StartRequest, 'messages'>>
 
 /** One attempt at a job, played by the test. Each method sends its frames and returns the clip. */
 export class TestClip {
@@ -18,14 +19,16 @@ export class TestClip {
   private chunks = 0
   private percent = 0
   private isProcessing = false
+  private readonly questions = new Questions((frame) => this.output(frame))
 
   constructor(
     private readonly log: Log,
-    public request: StartRequest,
+    public request: TestRequest,
   ) {
     this.id = log.id
     this.attempt = request.attempt ?? 1
-    this.frame({ type: 'handshake', version: VERSION, attempt: this.attempt, meta: request.meta ?? undefined })
+    const meta = request.meta ?? undefined
+    this.frame({ type: 'handshake', version: VERSION, attempt: this.attempt, meta, stored: true })
   }
 
   get ended(): boolean {
@@ -58,6 +61,23 @@ export class TestClip {
 
   file(name: string, content: string | Uint8Array, mimeType = 'application/octet-stream'): this {
     return this.chunk('file', content, { name, mime_type: mimeType })
+  }
+
+  /** Asks the user, and resolves with the first answer, or with `undefined` after `expireQuestion()`. */
+  ask<Value = unknown>(id: string, data: unknown = null): Promise<Value | undefined> {
+    return this.questions.ask(id, data) as Promise<Value | undefined>
+  }
+
+  /** Answers a question as another device does. */
+  answer(id: string, value: unknown): this {
+    this.questions.answer(id, value, this.ended)
+    return this
+  }
+
+  /** Closes the open question as its time limit does. */
+  expireQuestion(): this {
+    this.questions.close()
+    return this
   }
 
   complete(result?: unknown): this {

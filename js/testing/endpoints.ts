@@ -1,6 +1,6 @@
-import type { Hello } from '../wire'
+import type { Hello, StartRequest } from '../wire'
 import { TestChannel } from './channel'
-import { FRAME_BYTES } from './clip'
+import { FRAME_BYTES, type TestClip } from './clip'
 import { HEARTBEAT_MS } from './connection'
 import { mayBeIn, parseCursor, type Cursor } from './cursor'
 import { Failure, invalid } from './errors'
@@ -9,7 +9,7 @@ import { Answer, type IncomingRequest } from './http'
 import { Jobs } from './jobs'
 import { asStored, kindOf, Logs, VERSION } from './log'
 import { Network } from './network'
-import { checkId, validate } from './validation'
+import { checkId, knownFields, validate } from './validation'
 
 const MAX_STREAMS = 64
 
@@ -31,8 +31,14 @@ const LIMITS: Hello['limits'] = {
 /** Event names that mean something else to an `EventSource`. */
 const RESERVED_TYPES = ['sync', 'ping', 'gone', 'error', 'open']
 
+const DOWNLOAD_HEADERS = {
+  'content-type': 'application/octet-stream',
+  'x-content-type-options': 'nosniff',
+  'cache-control': 'no-store',
+}
+
 /** It gets the path's variable parts after the request. One that returns nothing answers 204. */
-type Handler = (request: IncomingRequest, ...parts: string[]) => Answer | void
+type Handler = (request: IncomingRequest, ...parts: string[]) => Answer | void | Promise<void>
 
 /** The protocol's endpoints, and the state behind them. */
 export class Endpoints {
@@ -48,6 +54,10 @@ export class Endpoints {
     [['POST'], /^\/api\/v1\/clip\/start$/, this.start],
     [['GET', 'POST'], /^\/api\/v1\/clip\/stream$/, this.stream],
     [['POST'], /^\/api\/v1\/clip\/([^/]+)\/cancel$/, this.cancel],
+    [['POST'], /^\/api\/v1\/clip\/([^/]+)\/retry$/, this.retry],
+    [['POST'], /^\/api\/v1\/clip\/([^/]+)\/answer$/, this.answerQuestion],
+    [['GET'], /^\/api\/v1\/clip\/([^/]+)\/request$/, this.storedRequest],
+    [['GET'], /^\/api\/v1\/clip\/([^/]+)\/attachments\/([^/]+)$/, this.attachment],
     [['DELETE'], /^\/api\/v1\/clip\/([^/]+)$/, this.erase],
     [['PUT'], /^\/api\/v1\/clip\/files\/([^/]+)\/([^/]+)$/, this.upload],
     [['POST'], /^\/api\/v1\/clip\/channels\/([^/]+)\/messages$/, this.send],
@@ -55,10 +65,10 @@ export class Endpoints {
     [['GET'], /^\/api\/agent\/stream$/, this.sessionStream],
   ]
 
-  answer(request: IncomingRequest): Answer {
+  async answer(request: IncomingRequest): Promise<Answer> {
     const headers = { 'paperclip-protocol': VERSION, ...(request.method === 'GET' && { vary: '*' }) }
     try {
-      return this.route(request).withHeaders(headers)
+      return (await this.route(request)).withHeaders(headers)
     } catch (thrown) {
       if (!(thrown instanceof Failure)) throw thrown
       return Answer.json(thrown.status, { error: thrown.error }).withHeaders(headers)
@@ -71,11 +81,11 @@ export class Endpoints {
     return channel
   }
 
-  private route(request: IncomingRequest): Answer {
+  private async route(request: IncomingRequest): Promise<Answer> {
     for (const [methods, path, handler] of this.routes) {
       const parts = path.exec(request.path)?.slice(1)
       if (!parts) continue
-      if (methods.includes(request.method)) return handler.call(this, request, ...parts) ?? new Answer(204)
+      if (methods.includes(request.method)) return (await handler.call(this, request, ...parts)) ?? new Answer(204)
       throw new Failure('VALIDATION_FAILED', { message: `This endpoint does not take ${request.method}.` }, 405)
     }
     throw new Failure('CLIP_NOT_FOUND', { message: `The test server has no ${request.path}.` })
@@ -94,13 +104,17 @@ export class Endpoints {
   }
 
   private start(request: IncomingRequest): Answer {
-    const refusal = this.refusals.shift()
-    if (refusal) throw refusal
     const retries = request.flag('retries', false)
-    const { id } = this.jobs.start(validate('StartRequest', request.json()))
+    const { id } = this.accept(validate('StartRequest', request.json()))
     const headers = { 'x-clip-id': id }
     if (request.acceptsOnlyJson) return Answer.json(202, { clip_id: id }).withHeaders(headers)
     return this.network.stream({ cursors: [{ id, seq: 0 }], live: true, retries }, request.signal).withHeaders(headers)
+  }
+
+  private accept(request: StartRequest): TestClip {
+    const refusal = this.refusals.shift()
+    if (refusal) throw refusal
+    return this.jobs.start(request)
   }
 
   private stream(request: IncomingRequest): Answer {
@@ -135,14 +149,42 @@ export class Endpoints {
     this.jobs.cancel(id, validate('CancelRequest', request.json() ?? {}).attempt)
   }
 
+  private retry(request: IncomingRequest, id = ''): Answer {
+    const { attempt } = validate('RetryRequest', request.json())
+    const stored = this.jobs.stored(id).request
+    this.accept({ ...stored, clip_id: id, attempt })
+    return Answer.json(202, { clip_id: id })
+  }
+
+  private answerQuestion(request: IncomingRequest, id = ''): void {
+    const { question_id, value } = validate('AnswerRequest', request.json())
+    this.jobs.stored(id).answer(question_id, value)
+  }
+
+  private storedRequest(_: IncomingRequest, id = ''): Answer {
+    const { clip_id, attempt, file_attachments, ...fields } = knownFields('StartRequest', this.jobs.stored(id).request)
+    const files = file_attachments?.map((file) => {
+      return { name: file.name, mime_type: file.mime_type, size: file.size ?? this.jobs.uploads.read(file)?.length }
+    })
+    return Answer.json(200, { ...fields, file_attachments: files?.length ? files : undefined })
+  }
+
+  private attachment(_: IncomingRequest, id = '', index = ''): Answer {
+    if (!/^\d+$/.test(index)) throw invalid('', 'The attachments of a clip are numbered from 0.')
+    const file = this.jobs.stored(id).request.file_attachments?.[Number(index)]
+    const bytes = file && this.jobs.uploads.read(file)
+    if (!bytes) throw new Failure('CLIP_NOT_FOUND', { message: `The clip ${id} has no attachment ${index}.` })
+    return new Answer(200, DOWNLOAD_HEADERS, bytes)
+  }
+
   private erase(_: IncomingRequest, id = ''): void {
     this.jobs.erase(id)
   }
 
-  private upload(request: IncomingRequest, fileId = '', part = ''): void {
+  private async upload(request: IncomingRequest, fileId = '', part = ''): Promise<void> {
     checkId('file_id', fileId)
     if (!/^\d+$/.test(part)) throw invalid('', 'The parts of an upload are numbered from 0.')
-    this.jobs.uploads.put(fileId, Number(part), request.bodySize)
+    this.jobs.uploads.put(fileId, Number(part), await request.bytes())
   }
 
   private send(request: IncomingRequest, name = ''): Answer {

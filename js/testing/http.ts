@@ -9,7 +9,7 @@ export class Answer {
   constructor(
     readonly status: number,
     private readonly fields: Record<string, string> = {},
-    private readonly content = '',
+    private readonly content: string | Uint8Array = '',
     readonly body: Connection | null = null,
   ) {
     this.ok = status < 300
@@ -24,12 +24,24 @@ export class Answer {
   }
 
   async text(): Promise<string> {
-    return this.content
+    return typeof this.content === 'string' ? this.content : new TextDecoder().decode(this.content)
+  }
+
+  async arrayBuffer(): Promise<ArrayBuffer> {
+    return new Uint8Array(bytesOf(this.content)).buffer
+  }
+
+  async blob(): Promise<Blob> {
+    return new Blob([await this.arrayBuffer()], { type: this.headers.get('content-type') ?? '' })
   }
 
   async json(): Promise<unknown> {
-    return JSON.parse(this.content)
+    return JSON.parse(await this.text())
   }
+}
+
+function bytesOf(content: string | Uint8Array): Uint8Array {
+  return typeof content === 'string' ? new TextEncoder().encode(content) : content
 }
 
 function isJson(mediaType = ''): boolean {
@@ -62,12 +74,6 @@ export class IncomingRequest {
     return isJson(accept) && !accept?.includes('text/event-stream')
   }
 
-  get bodySize(): number {
-    const body = this.init.body ?? ''
-    if (typeof body === 'string') return new TextEncoder().encode(body).length
-    return 'byteLength' in body ? body.byteLength : (body as Blob).size
-  }
-
   header(name: string): string | undefined {
     const headers = this.init.headers ?? {}
     const pairs = Symbol.iterator in headers ? [...headers] : Object.entries(headers)
@@ -79,6 +85,14 @@ export class IncomingRequest {
     if (value === undefined) return byDefault
     if (!['true', '1', 'false', '0'].includes(value)) throw invalid(`/${name}`, `${name} is true or false.`)
     return value === 'true' || value === '1'
+  }
+
+  /** A copy of the body. */
+  async bytes(): Promise<Uint8Array> {
+    const body = this.init.body ?? ''
+    if (typeof body === 'string') return bytesOf(body)
+    if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength).slice()
+    return new Uint8Array('byteLength' in body ? body.slice(0) : await (body as Blob).arrayBuffer())
   }
 
   /** Undefined if there is no body. */

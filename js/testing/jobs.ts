@@ -1,5 +1,5 @@
 import type { StartRequest } from '../wire'
-import { TestClip } from './clip'
+import { TestClip, type TestRequest } from './clip'
 import { clipNotFound, Failure, invalid } from './errors'
 import { fingerprint } from './fingerprint'
 import { kindOf, type Logs } from './log'
@@ -41,11 +41,21 @@ export class Jobs {
   constructor(private readonly logs: Logs) {}
 
   /** The clip with this id, or a new one that no client of this test has started. */
-  findOrCreate(id?: string): TestClip {
-    return this.entries.get(id ?? '')?.clip ?? this.create({ clip_id: id, model: 'test', messages: [] })
+  findOrCreate(id?: string, request: Partial<StartRequest> = {}): TestClip {
+    return this.entries.get(id ?? '')?.clip ?? this.create({ model: 'test', messages: [], ...request, clip_id: id })
   }
 
-  start(request: StartRequest): TestClip {
+  /** The clip with this id, if its request is known. It is not while only a cancel has named the id. */
+  stored(id: string): TestClip {
+    checkClipId(id)
+    const known = this.entries.get(id)
+    if (!known || (known.awaitsStart && !known.fingerprint)) throw clipNotFound(id)
+    return known.clip
+  }
+
+  start(sent: StartRequest): TestClip {
+    if (sent.messages == null && sent.input == null) throw invalid('/messages', 'The server needs messages or input.')
+    const request = { ...sent, messages: sent.messages ?? [] }
     if (request.clip_id != null) checkClipId(request.clip_id)
     const known = this.entries.get(request.clip_id ?? '')
     if (known && this.joins(known, request)) return known.clip
@@ -87,7 +97,7 @@ export class Jobs {
   }
 
   /** Whether the present attempt answers this start, as opposed to a retry. */
-  private joins(known: Entry, request: StartRequest): boolean {
+  private joins(known: Entry, request: TestRequest): boolean {
     const { clip } = known
     if (known.fingerprint && known.fingerprint !== fingerprintOf(request)) {
       throw new Failure('CLIP_CONFLICT', { message: `The id ${clip.id} is in use for another request.` })
@@ -104,7 +114,7 @@ export class Jobs {
     return attempt <= clip.attempt
   }
 
-  private create(request: StartRequest, entry?: Omit<Entry, 'clip'>): TestClip {
+  private create(request: TestRequest, entry?: Omit<Entry, 'clip'>): TestClip {
     const clip = new TestClip(this.logs.create(request.clip_id ?? `clp_test-${++this.unnamed}`), request)
     this.entries.set(clip.id, { ...entry, clip })
     return clip

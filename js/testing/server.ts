@@ -1,3 +1,4 @@
+import type { StartRequest } from '../wire'
 import type { TestAgent, TestChannel } from './channel'
 import type { TestClip } from './clip'
 import { Endpoints } from './endpoints'
@@ -34,9 +35,9 @@ export class TestServer {
     return this.endpoints.jobs.next()
   }
 
-  /** The clip with this id. A new one stands for a job that another device started. */
-  clip(id?: string): TestClip {
-    return this.endpoints.jobs.findOrCreate(id)
+  /** The clip with this id. A new one stands for a job that another device started with `request`. */
+  clip(id?: string, request?: Partial<StartRequest>): TestClip {
+    return this.endpoints.jobs.findOrCreate(id, request)
   }
 
   channel(name = DEFAULT_CHANNEL): TestChannel {
@@ -52,7 +53,7 @@ export class TestServer {
     return new TestSession(this.endpoints.logs.open(id))
   }
 
-  /** Refuses one start request. Call it again to refuse the one after, too. */
+  /** Refuses one start or retry. Call it again to refuse the one after, too. */
   refuseNextStart(code: ServerErrorCode, options?: FailureOptions): void {
     this.endpoints.refusals.push(new Failure(code, options))
   }

@@ -1,45 +1,57 @@
 import type { Attachment } from '../wire'
 import { invalid } from './errors'
 
-/** The sizes of uploaded parts, by which a start is checked. Their bytes are not kept. */
+/** The uploaded parts of files. */
 export class Uploads {
-  private readonly partSizes = new Map<string, number[]>()
+  private readonly files = new Map<string, Uint8Array[]>()
 
-  put(fileId: string, part: number, size: number): void {
-    const sizes = this.partSizes.get(fileId) ?? []
-    sizes[part] = size
-    this.partSizes.set(fileId, sizes)
+  put(fileId: string, part: number, bytes: Uint8Array): void {
+    const parts = this.files.get(fileId) ?? []
+    parts[part] = bytes
+    this.files.set(fileId, parts)
   }
 
   erase(attachments: Attachment[]): void {
-    for (const { file_id } of attachments) this.partSizes.delete(file_id ?? '')
+    for (const { file_id } of attachments) this.files.delete(file_id ?? '')
   }
 
   /** Refuses an attachment that is neither inline nor a whole upload. */
   check(attachments: Attachment[]): void {
-    for (const [index, { name, data, file_id, parts, size }] of attachments.entries()) {
+    for (const [index, attachment] of attachments.entries()) {
+      const { name, data, file_id, parts, size } = attachment
       const path = `/file_attachments/${index}`
       if (data != null && file_id == null) {
-        if (!isBase64(data)) throw invalid(`${path}/data`, `The data of ${name} is not base64.`)
+        if (!this.read(attachment)) throw invalid(`${path}/data`, `The data of ${name} is not base64.`)
       } else if (data != null || file_id == null || parts == null || size == null) {
         throw invalid(path, `${name} needs either data, or file_id with parts and size.`)
-      } else if (this.sizeOf(file_id, parts) !== size) {
+      } else if (this.read(attachment)?.length !== size) {
         throw invalid(`${path}/file_id`, `A part of ${name} is missing, or its parts do not hold ${size} bytes.`)
       }
     }
   }
 
-  private sizeOf(fileId: string, parts: number): number | undefined {
-    let total = 0
-    for (let part = 0; part < parts; part++) {
-      const size = this.partSizes.get(fileId)?.[part]
-      if (size === undefined) return undefined
-      total += size
-    }
-    return total
+  /** An attachment's content, unless its data is not base64 or a part is missing. */
+  read({ data, file_id, parts = 0 }: Attachment): Uint8Array | undefined {
+    if (data != null) return decodeBase64(data)
+    const stored = (this.files.get(file_id ?? '') ?? []).slice(0, parts).filter(Boolean)
+    return stored.length === parts ? concatenate(stored) : undefined
   }
 }
 
-function isBase64(text: string): boolean {
-  return !/[^A-Za-z0-9+/=\s]/.test(text)
+function decodeBase64(text: string): Uint8Array | undefined {
+  try {
+    return Uint8Array.from(atob(text), (character) => character.charCodeAt(0))
+  } catch {
+    return undefined
+  }
+}
+
+function concatenate(parts: Uint8Array[]): Uint8Array {
+  const whole = new Uint8Array(parts.reduce((size, part) => size + part.length, 0))
+  let offset = 0
+  for (const part of parts) {
+    whole.set(part, offset)
+    offset += part.length
+  }
+  return whole
 }

@@ -1,11 +1,22 @@
 import { $defs } from '../../schema.json'
-import type { CancelRequest, ChannelMessage, Envelope, ErrorDetail, StartRequest, StateReport } from '../wire'
+import type {
+  AnswerRequest,
+  CancelRequest,
+  ChannelMessage,
+  Envelope,
+  ErrorDetail,
+  RetryRequest,
+  StartRequest,
+  StateReport,
+} from '../wire'
 import { Failure, invalid } from './errors'
 
 interface Bodies {
+  AnswerRequest: AnswerRequest
   CancelRequest: CancelRequest
   ChannelMessage: ChannelMessage
   Envelope: Envelope
+  RetryRequest: RetryRequest
   StartRequest: StartRequest
   StateReport: StateReport
 }

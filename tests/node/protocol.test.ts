@@ -84,6 +84,10 @@ describe.each([
       [{ model: '' }, '/model'],
       [{ messages: 'Hello' }, '/messages'],
       [{ messages: [{ role: 'robot', content: '' }] }, '/messages/0/role'],
+      [{ messages: undefined }, '/messages'],
+      [{ messages: undefined, input: null }, '/messages'],
+      [{ tags: [''] }, '/tags/0'],
+      [{ tags: Array(17).fill('a') }, '/tags'],
       [{ attempt: 0 }, '/attempt'],
       [{ options: [] }, '/options'],
       [{ clip_id: 'a b' }, '/clip_id'],
@@ -114,7 +118,7 @@ describe.each([
       expect(response.headers.get('cache-control')).toBe('no-cache, no-transform')
       expect(response.headers.get('x-clip-id')).toBe(id)
       const expected = [
-        { type: 'handshake', version: '1.2', attempt: 1, meta: { title: 'Q3' } },
+        { type: 'handshake', version: '1.2', attempt: 1, meta: { title: 'Q3' }, stored: true },
         { type: 'processing' },
         { type: 'progress', progress: 40, message: 'Reading' },
         { type: 'streaming', chunk_id: 1, chunk: base64('Hm'), kind: 'reasoning' },
@@ -221,6 +225,114 @@ describe.each([
       job.send(DONE)
       await start({ attempt: 7 })
       expect((await frames())[0].attempt).toBe(7)
+    })
+  })
+
+  describe('the stored request', () => {
+    const get = (path) => server.fetch(`${CLIPS}/${id}/${path}`)
+    const retry = (attempt) => post(`${CLIPS}/${id}/retry`, { attempt })
+    const expectNotFound = (answer) => expectRefusal(answer, 404, 'CLIP_NOT_FOUND')
+
+    test('input stands in for messages, and input and tags belong to the request', async () => {
+      const fields = { messages: undefined, input: { topic: 'Tides' }, tags: ['q3'] }
+      expect((await start(fields)).status).toBe(202)
+      await expectConflict(start({ ...fields, input: { topic: 'Winds' } }))
+      await expectConflict(start({ ...fields, tags: ['q4'] }))
+      expect(await (await get('request')).json()).toEqual({ ...fields, model: 'scripted', messages: [] })
+    })
+
+    test("it comes without its id, its attempt or its files' contents, which are downloaded one by one", async () => {
+      const file_id = `fil_${randomUUID()}`
+      for (const [part, body] of [new Uint8Array([0, 255]), new Uint8Array([7])].entries()) {
+        await server.fetch(`${CLIPS}/files/${file_id}/${part}`, { method: 'PUT', body })
+      }
+      const inline = { name: 'a.html', mime_type: 'text/html' }
+      const uploaded = { name: 'b.bin', mime_type: 'image/png', size: 3 }
+      const file_attachments = [
+        { ...inline, data: base64('é') },
+        { ...uploaded, file_id, parts: 2 },
+      ]
+      await start({ attempt: 2, meta: { title: 'Q3' }, novel: true, file_attachments })
+
+      const shown = { ...job.request, meta: { title: 'Q3' }, file_attachments: [{ ...inline, size: 2 }, uploaded] }
+      expect(await (await get('request')).json()).toEqual(shown)
+      const download = await get('attachments/0')
+      const headers = ['content-type', 'x-content-type-options', 'cache-control'].map((name) =>
+        download.headers.get(name),
+      )
+      expect(headers).toEqual(['application/octet-stream', 'nosniff', 'no-store'])
+      expect(await download.text()).toBe('é')
+      expect([...new Uint8Array(await (await get('attachments/1')).arrayBuffer())]).toEqual([0, 255, 7])
+      await expectNotFound(get('attachments/2'))
+    })
+
+    test('an unknown or erased clip has none, nor has one that only a cancel has named', async () => {
+      await expectNotFound(get('request'))
+      await cancel()
+      await expectNotFound(get('request'))
+      await erase()
+      await run(FAILED)
+      await erase()
+      for (const answer of [get('request'), get('attachments/0'), retry(2)]) await expectNotFound(answer)
+    })
+
+    test('a retry needs only the id, and is safe to repeat', async () => {
+      await run(FAILED)
+      await expectInvalid(retry(undefined), '/attempt')
+      for (const answer of [await retry(2), await retry(2)]) {
+        expect([answer.status, await answer.json()]).toEqual([202, { clip_id: id }])
+      }
+      await expectConflict(retry(3))
+      job.send('whole', DONE)
+      expect(await frames()).toMatchObject([{ attempt: 2 }, {}, { chunk: base64('whole') }, { type: 'completed' }])
+      await expectConflict(retry(3))
+      expect((await start({ attempt: 2 })).status).toBe(202)
+      expect(job.runs).toHaveLength(2)
+    })
+  })
+
+  describe('questions', () => {
+    const answer = (value, question_id = 'send') => post(`${CLIPS}/${id}/answer`, { question_id, value })
+    const asked = { type: 'question', question: { id: 'send', data: { text: 'Send it?' } } }
+
+    async function ask(timeoutMs) {
+      await start()
+      await expect.poll(() => job.runs).toHaveLength(1)
+      await job.ask('send', asked.question.data, timeoutMs)
+    }
+
+    async function framesOfQuestions() {
+      const ofQuestions = (await frames()).filter(({ type }) => type === 'question' || type === 'answered')
+      return ofQuestions.map(({ clip_id, seq, timestamp, ...frame }) => frame)
+    }
+
+    test.for([{ to: 'Ada', copies: 2 }, null, false])(
+      'the first answer wins, and may be repeated: %j',
+      async (value) => {
+        await ask()
+        await expectConflict(answer(value, 'other'))
+        await expectInvalid(answer(undefined), '/value')
+        expect((await answer(value)).status).toBe(204)
+        await expectConflict(answer('too late'))
+        job.send(DONE)
+        expect(await framesOfQuestions()).toEqual([asked, { type: 'answered', question_id: 'send', value }])
+        expect((await answer(value && { copies: 2, to: 'Ada' })).status).toBe(204)
+      },
+    )
+
+    test('one that times out is closed with no value', async () => {
+      await ask(1)
+      job.send(DONE)
+      expect(await framesOfQuestions()).toEqual([asked, { type: 'answered', question_id: 'send' }])
+      await expectConflict(answer(true))
+    })
+
+    test('a cancel closes it, and an unknown clip has none', async () => {
+      await expectRefusal(answer(true), 404, 'CLIP_NOT_FOUND')
+      await ask()
+      await cancel()
+      await expectConflict(answer(true))
+      expect(await framesOfQuestions()).toEqual([asked])
     })
   })
 

@@ -12,6 +12,8 @@ export interface ProtocolJob {
   /** One for each time that the job was run. */
   runs: unknown[]
   send(...lines: Line[]): unknown
+  /** The job must be running. Pass a time limit only for a question that nobody answers. */
+  ask(id: string, data: unknown, timeoutMs?: number): unknown
 }
 
 /** A server that the protocol's cases run against. */
@@ -49,6 +51,12 @@ class InMemoryJob implements ProtocolJob {
   run(clip: TestClip): void {
     this.runs.push(clip)
     this.send()
+  }
+
+  ask(id: string, data: unknown, timeoutMs?: number): void {
+    const clip = this.runs.at(-1)!
+    void clip.ask(id, data)
+    if (timeoutMs) clip.expireQuestion()
   }
 
   send(...lines: Line[]): void {

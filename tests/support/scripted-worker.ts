@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { ServerResponse } from 'node:http'
 import { json } from 'node:stream/consumers'
 import type { StartRequest } from 'paperclip-client'
+import type { Writer } from '../../js/wire'
 import { serve } from './http'
 import { startServer, type ServerOptions, type TestServer } from './server'
 
@@ -44,6 +45,21 @@ export class ScriptedJob {
     return this.send({ error: { code, message: 'As scripted.', ...more } })
   }
 
+  /** Asks the user through the present run's writer, which ends that run. */
+  async ask(id: string, data: unknown, timeout_ms?: number): Promise<void> {
+    const { url, token } = (this.runs.at(-1) as StartRequest & { writer: Writer }).writer
+    const { response } = this
+    this.response = undefined
+    const body = JSON.stringify({ ask: id, data, timeout_ms })
+    const answer = await fetch(`${url}/lines?from=0`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${token}` },
+      body,
+    })
+    response?.end()
+    if (!answer.ok) throw new Error(await answer.text())
+  }
+
   run(request: StartRequest, response: ServerResponse): void {
     this.runs.push(request)
     this.response = response.writeHead(200, { 'content-type': 'application/x-ndjson' })
@@ -64,7 +80,7 @@ export async function startScriptedServer(options: ServerOptions = {}): Promise<
   const jobs = new Map<unknown, ScriptedJob>()
   const worker = await serve(async (incoming, response) => {
     const request = (await json(incoming).catch(() => undefined)) as StartRequest | undefined
-    const job = jobs.get(request?.messages[0]?.content)
+    const job = jobs.get(request?.messages?.[0]?.content)
     if (request && job) job.run(request, response)
     else response.writeHead(404).end()
   })
