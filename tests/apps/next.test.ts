@@ -1,10 +1,14 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { createClient } from 'paperclip-client'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { exampleDir, exampleEnv, serverArgs, startNext, startWorker } from '../../scripts/lib/next-example'
 import { runIn } from '../../scripts/lib/package'
 import { snippetsIn } from '../../scripts/lib/snippets'
 import { collectProblems, freePort, launchChromium, removeDir, startServer } from '../support'
+import { stoppedLater } from '../support/fixtures'
+import { startProbe, stepsOutOfTurn, workerArgs } from '../support/workers'
 import { freshApp, wasmProbe } from './app'
 
 const env = { ...exampleEnv(), WORKER_PAUSE_SECONDS: '0.1', NODE_ENV: undefined }
@@ -24,6 +28,7 @@ beforeAll(async () => {
   const { code } = snippetsIn('README.md').find(({ code }) => code.includes('export default'))
   mkdirSync(join(dir, 'app/readme'))
   writeFileSync(join(dir, 'app/readme/page.tsx'), code.replace('http://127.0.0.1:8787', openServer.url))
+  cpSync(join(import.meta.dirname, 'jobs-route.ts'), join(dir, 'app/api/jobs/route.ts'))
 })
 
 afterAll(async () => {
@@ -161,6 +166,38 @@ describe.each([
     await signIn(page, 'sales')
     await reportSmallFile(page)
     await expect.poll(() => pastReports(page)).toEqual(['small.csv completed'])
+  })
+
+  test("a job ten times as long as its function's time limit finishes, step by step", async () => {
+    const [limitMs, stepMs, steps] = [1500, 250, 60]
+    const calls = await stoppedLater(startProbe())
+    const { PAPERCLIP_UPSTREAM_KEY } = env
+    const jobs = await stoppedLater(
+      startServer({ args: workerArgs(`${url}/api/jobs`), env: { PAPERCLIP_UPSTREAM_KEY } }),
+    )
+    const client = createClient({ baseUrl: jobs.url })
+    onTestFinished(() => client.dispose())
+    const handle = client.startClip(
+      { model: 'count', input: { probe: calls.url, steps, stepMs } },
+      { autoRetry: false },
+    )
+
+    // `next start` enforces no `maxDuration`, so the test kills the function as a platform does.
+    let isOver = false
+    void handle.done.then(() => (isOver = true))
+    await calls.visited('1')
+    for (let seen = 0; !isOver; seen = calls.visits.length) {
+      await expect.poll(() => isOver || calls.visits.length > seen, { interval: 10 }).toBe(true)
+      await sleep(seen === 0 ? limitMs - stepMs : limitMs)
+      await next.stop('SIGKILL')
+      await start()
+    }
+
+    const numbers = Array.from({ length: steps }, (_, number) => number)
+    const result = numbers.reduce((sum, number) => sum + number)
+    expect(await handle.done).toMatchObject({ status: 'completed', text: `${numbers.join(' ')} `, result })
+    expect(stepsOutOfTurn(calls.visits)).toEqual([])
+    expect(new Set(calls.visits.map(({ pid }) => pid)).size).toBeGreaterThan(1)
   })
 
   test('a past report opens with the app and the server out of reach', async () => {

@@ -1,9 +1,11 @@
+import { build } from 'esbuild'
 import { readdirSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { beforeAll, expect, test } from 'vitest'
 import { packInto, runIn } from '../../scripts/lib/package'
 import { root } from '../../scripts/lib/paths'
+import { python } from '../../scripts/lib/python'
 import { removeDir, tempDir } from '../support'
 
 let tarball, unpacked
@@ -30,6 +32,20 @@ test('its only dependencies are the frameworks, as optional peers', () => {
   expect({ ...manifest.dependencies, ...manifest.optionalDependencies }).toEqual({})
   expect(Object.keys(manifest.peerDependencies)).toEqual(['react', 'svelte', 'vue'])
   for (const peer of ['react', 'svelte', 'vue']) expect(manifest.peerDependenciesMeta[peer].optional).toBe(true)
+})
+
+test('the worker entry loads nothing of the client, and nothing that only Node has', async () => {
+  const entryPoints = [join(unpacked, 'dist/worker.js')]
+  const { metafile } = await build({ entryPoints, bundle: true, platform: 'neutral', write: false, metafile: true })
+  expect(Object.keys(metafile.inputs).map((file) => basename(file))).toEqual(['worker.js'])
+})
+
+test('the Python package installs with its types', async () => {
+  const target = join(unpacked, '../python')
+  await runIn(root, [python, '-m', 'pip', 'install', '--no-deps', '--target', target, './python'])
+  expect(readdirSync(join(target, 'paperclip_worker'))).toContain('py.typed')
+  const script = 'import paperclip_worker.sync as module; print(module.__file__)'
+  expect(await runIn(target, [python, '-c', script])).toContain(target)
 })
 
 test("no file names the builder's folders", () => {

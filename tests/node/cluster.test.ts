@@ -7,17 +7,12 @@ import { expect, onTestFinished, test } from 'vitest'
 import { root } from '../../scripts/lib/paths'
 import { startProcess } from '../../scripts/lib/process'
 import { programPath } from '../../scripts/lib/programs'
+import { stoppedLater } from '../support/fixtures'
 import { freePort, serve } from '../support/http'
 import { startServer } from '../support/server'
 import { removeDir, tempDir } from '../support/temp'
 
 const REQUEST = { clip_id: 'clp_1', model: 'scripted', messages: [{ role: 'user', content: 'Go' }] }
-
-async function stoppedLater(starting) {
-  const started = await starting
-  onTestFinished(() => started.stop('SIGTERM'))
-  return started
-}
 
 async function startCluster() {
   const dir = tempDir('cluster')

@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process'
 import { join } from 'node:path'
 import { createClient } from 'paperclip-client'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { cacheDir, root } from '../../scripts/lib/paths'
+import { root } from '../../scripts/lib/paths'
 import { PRINTED_ADDRESS, startProcess } from '../../scripts/lib/process'
-import { programPath } from '../../scripts/lib/programs'
+import { python } from '../../scripts/lib/python'
 import { startServer } from '../support/server'
 
 const env = { PAPERCLIP_UPSTREAM_KEY: 'a-shared-secret', PORT: '0', PYTHONDONTWRITEBYTECODE: '1' }
@@ -12,13 +11,7 @@ const options = { cwd: join(root, 'examples/workers'), env, ready: PRINTED_ADDRE
 
 const workers = {
   Node: () => startProcess(process.execPath, ['worker.mjs'], options),
-  FastAPI() {
-    const venv = join(cacheDir, 'worker-venv')
-    const python = join(venv, 'bin/python')
-    execFileSync(programPath('python3'), ['-m', 'venv', venv])
-    execFileSync(python, ['-m', 'pip', 'install', '--quiet', '-r', 'requirements.txt'], { cwd: options.cwd })
-    return startProcess(python, ['-m', 'uvicorn', 'worker:app', '--port', '0'], options)
-  },
+  FastAPI: () => startProcess(python, ['-m', 'uvicorn', 'worker:app', '--port', '0'], options),
 }
 
 describe.each(Object.entries(workers))('the %s worker', (_, startWorker) => {
@@ -27,7 +20,7 @@ describe.each(Object.entries(workers))('the %s worker', (_, startWorker) => {
     worker = await startWorker()
     server = await startServer({ args: ['--upstream', worker.announced, '--upstream-kind', 'worker'], env })
     client = createClient({ baseUrl: server.url })
-  }, 300_000)
+  })
   afterAll(async () => {
     client?.dispose()
     await Promise.all([server?.stop(), worker?.stop()])

@@ -1,4 +1,4 @@
-import { test } from 'vitest'
+import { onTestFinished, test } from 'vitest'
 import type { ServerOptions } from './server'
 import { startScriptedServer, type ScriptedJob, type ScriptedServer } from './scripted-worker'
 
@@ -12,6 +12,16 @@ export async function using<T extends { stop(): unknown } | { close(): unknown }
   } finally {
     await ('stop' in resource ? resource.stop() : resource.close())
   }
+}
+
+/** Stops a server or a process when the present test has finished. */
+export async function stoppedLater<T extends { stop(signal?: NodeJS.Signals): unknown }>(
+  starting: Promise<T>,
+  signal: NodeJS.Signals = 'SIGTERM',
+): Promise<T> {
+  const started = await starting
+  onTestFinished(async () => void (await started.stop(signal)))
+  return started
 }
 
 /** A `test` with the real server, which a file's tests share, and a job on it. */

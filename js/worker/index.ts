@@ -1,0 +1,5 @@
+export { createWorker, type WorkerOptions } from './create-worker'
+export { JobError, JobStopped, type JobErrorOptions, type StopKind } from './errors'
+export type { JobFile } from './files'
+export type { Job, JobHandler, RunOptions } from './job'
+export { runJob } from './run-job'
