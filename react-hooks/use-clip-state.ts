@@ -14,7 +14,7 @@ export interface UseClipStateOptions<
   suspense?: boolean
 }
 
-type Actions = Pick<ClipObserver, 'startClip' | 'cancel' | 'retry' | 'reset'>
+type Actions = Pick<ClipObserver, 'startClip' | 'cancel' | 'retry' | 'answer' | 'reset'>
 
 export interface UseClipStateResult<State = CheckedClipState> extends Actions {
   state: State
@@ -52,6 +52,7 @@ export function useClipState(options: UseClipStateOptions<undefined, unknown> = 
       startClip: (request) => current().startClip(request),
       cancel: () => current().cancel(),
       retry: () => current().retry(),
+      answer: (value) => current().answer(value),
       reset: () => current().reset(),
     }
   })

@@ -23,7 +23,7 @@ export type StreamKind = "clip" | "session" | "channel";
 /**
  * A command that has no answer.
  */
-export type Command = "activateCache" | { "open": { id: string, kind: StreamKind, isCached: boolean, } } | { "watch": string } | { "unwatch": string } | { "forget": string } | { "cancel": string } | { "retry": string } | { "setKey": { key: string, id: string | null, } } | { "restoreKey": string } | { "listen": { agent: AgentAddress, types: Array<string>, } } | { "finish": { agent: AgentAddress, work: number, error: string | null, } } | { "setDisconnected": boolean } | { "cacheChanged": string | null } | { "removed": string } | { "userSeen": string } | "clear";
+export type Command = "activateCache" | { "open": { id: string, kind: StreamKind, isCached: boolean, } } | { "watch": string } | { "unwatch": string } | { "forget": string } | { "cancel": string } | { "retry": string } | { "answer": { id: string, questionId: string, value: string, } } | { "setKey": { key: string, id: string | null, } } | { "restoreKey": string } | { "listen": { agent: AgentAddress, types: Array<string>, } } | { "finish": { agent: AgentAddress, work: number, error: string | null, } } | { "setDisconnected": boolean } | { "cacheChanged": string | null } | { "removed": string } | { "userSeen": string } | "clear";
 
 /**
  * A command whose promise the engine settles.
@@ -41,12 +41,12 @@ export type PreparedStart = { id: string, isCached: boolean, autoRetry: boolean,
  */
 files: Array<[string, number]>, };
 
-export type Event = { "type": "reset", id: string, } | { "type": "changed", id: string, fields: Array<Field>, isRestored: boolean, } | { "type": "dropped", id: string, isRemoved: boolean, } | { "type": "settled", promise: number, outcome: Outcome, } | { "type": "keyRestored", key: string, id: string | null, } | { "type": "cacheStatusChanged", status: CacheStatus, } | { "type": "cacheWritten", id: string, } | { "type": "removed", id: string, } | { "type": "clipsChanged" } | { "type": "userKnown", user: string, } | { "type": "userChanged", user: string, isOwner: boolean, };
+export type Event = { "type": "reset", id: string, staysShown: boolean, } | { "type": "caughtUp", id: string, } | { "type": "requestFetched", id: string, request: JsonText<unknown>, } | { "type": "changed", id: string, fields: Array<Field>, isRestored: boolean, } | { "type": "dropped", id: string, isRemoved: boolean, } | { "type": "settled", promise: number, outcome: Outcome, } | { "type": "keyRestored", key: string, id: string | null, } | { "type": "cacheStatusChanged", status: CacheStatus, } | { "type": "cacheWritten", id: string, } | { "type": "removed", id: string, } | { "type": "clipsChanged" } | { "type": "userKnown", user: string, } | { "type": "userChanged", user: string, isOwner: boolean, };
 
 /**
  * One field of a stream's state. Sessions and channels have only the first five.
  */
-export type Field = { "connection": Connection } | { "connectionError": JsonText<ErrorBody> | null } | { "error": JsonText<ErrorBody> | null } | { "stale": boolean } | { "restoring": boolean } | { "clipId": string } | { "status": ClipStatus } | { "pending": boolean } | { "ended": boolean } | { "progress": number } | { "message": string | null } | { "meta": JsonText<unknown> | null } | { "result": JsonText<unknown> | null } | { "canRetry": boolean } | { "retryAt": number | null } | { "upload": UploadProgress | null };
+export type Field = { "connection": Connection } | { "connectionError": JsonText<ErrorBody> | null } | { "error": JsonText<ErrorBody> | null } | { "stale": boolean } | { "restoring": boolean } | { "clipId": string } | { "status": ClipStatus } | { "pending": boolean } | { "ended": boolean } | { "progress": number } | { "message": string | null } | { "meta": JsonText<unknown> | null } | { "result": JsonText<unknown> | null } | { "canRetry": boolean } | { "retryAt": number | null } | { "upload": UploadProgress | null } | { "question": ShownQuestion | null } | { "answerError": JsonText<ErrorBody> | null };
 
 export type Connection = "idle" | "connecting" | "live" | "reconnecting" | "offline";
 
@@ -56,6 +56,8 @@ export type ClipStatus = "idle" | "starting" | "queued" | "processing" | "stream
  * In bytes.
  */
 export type UploadProgress = { sent: number, total: number, };
+
+export type ShownQuestion = { id: string, data: JsonText<unknown> | null, };
 
 export type CacheStatus = "off" | "ready" | "unavailable" | "full" | "damaged";
 

@@ -2,6 +2,7 @@
 
 import { Core } from '../../pkg/paperclip.js'
 import { baseUrlOf, hasScope, storageName, type ClientOptions } from '../options'
+import { downloadAttachment } from './attachment'
 import type { AgentAddress, Event, PreparedStart } from './boundary'
 import { batchEvents } from './event-batches'
 import { createSender } from './send'
@@ -18,6 +19,7 @@ export interface EngineListener {
 export interface Engine {
   core: Core
   start(draft: Draft, options: Pick<PreparedStart, 'isCached' | 'autoRetry'>): void
+  attachment(clipId: string, index: number): Promise<Blob>
 }
 
 const DEFAULT_MAX_CACHE_BYTES = 500_000_000
@@ -37,18 +39,20 @@ export function createEngine(options: ClientOptions, listener: EngineListener): 
     maxCacheAgeMs: toCount(options.cache?.maxAgeMs ?? Infinity),
     seed: toCount(Math.random() * Number.MAX_SAFE_INTEGER),
   }
+  const send = createSender(options, listener.signingKeyOf)
   const core = new Core(config, {
     baseUrl,
     withCredentials: options.credentials === 'include',
     storageName: storageName(options, String(options.scope ?? '')),
     serverHost: globalThis.location && (/^http/i.test(baseUrl) ? baseUrl.split('/')[2] : location.host),
-    send: createSender(options, listener.signingKeyOf),
+    send,
     batchEvents,
     handleEvent: listener.handleEvent,
     handleContent: listener.handleContent,
   })
   return {
     core,
+    attachment: (clipId, index) => downloadAttachment(send, clipId, index),
     start(draft, options) {
       const { stored, ...start } = prepareStart(draft)
       core.start({ ...start, ...options }, stored)

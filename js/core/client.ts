@@ -105,6 +105,14 @@ export class PaperclipClient extends Observable<ClientState> {
     await this.#bridgeFor(id).call(pinned ? { pin: id } : { unpin: id })
   }
 
+  /** Downloads the file at `index` of a clip's `request.file_attachments`, on any of its owner's devices. */
+  async attachment(id: string, index: number): Promise<Blob> {
+    if (!Number.isSafeInteger(index) || index < 0) {
+      throw misuse(`${index} is not the index of an attachment.`, 'Give its place in `request.file_attachments`, from 0.')
+    }
+    return this.#bridgeFor(id).ask((engine) => engine.attachment(id, index))
+  }
+
   /** Forgets a clip here, in every tab. With `server` it is first cancelled and erased there. */
   async remove(id: string, { server = false }: { server?: boolean } = {}): Promise<void> {
     await this.#bridgeFor(id).call(server ? { delete: id } : { remove: id })

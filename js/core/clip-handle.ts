@@ -24,6 +24,8 @@ export class ClipHandle implements Source<ClipState>, AsyncIterable<Delta> {
   readonly subscribe = (listener: () => void): (() => void) => this.#store.subscribe(listener)
   /** Stops the job. The partial result stays. */
   readonly cancel = (): void => this.#store.cancel()
+  /** Answers `state.question`. It waits in the outbox until the server has it, and the first answer wins. */
+  readonly answer = (value: unknown): void => this.#store.answer(value)
   readonly retry = (): void => {
     this.#store.retry()
     void this.done

@@ -122,6 +122,9 @@ export class ClipObserver<C = Chunk> extends Observable<CheckedClipState<C>> {
 
   readonly retry = (): void => this.shown.store?.retry()
 
+  /** Answers `state.question`. It waits in the outbox until the server has it, and the first answer wins. */
+  readonly answer = (value: unknown): void => this.shown.store?.answer(value)
+
   /** Lets go of the clip that was started here. The job goes on. */
   readonly reset = (): void => {
     this.own.choose(undefined)

@@ -3,6 +3,7 @@ import type { PaperclipError } from '../error'
 import type { CacheStrategy } from '../options'
 import { ClipContent } from './clip-content'
 import { Emitter } from './observable'
+import { answerJson } from './request'
 import { BLANK_FIELDS, Store, type Fields, type StoreContext } from './store'
 import type { ClipState, Delta, RequestSummary } from './types'
 
@@ -25,6 +26,8 @@ export class ClipStore extends Store<ClipState> {
   private request: RequestSummary | null = null
   private content: ClipContent | undefined
   private isContentRestored = false
+  /** `content` is of a history that has yet to catch up with the one in the snapshot. */
+  private isCatchingUp = false
   /** Set while the engine has yet to be given the start. */
   private unsentStart: (() => void) | undefined
   /** What has happened since the last snapshot. */
@@ -48,11 +51,14 @@ export class ClipStore extends Store<ClipState> {
     super.open()
     if (this.strategy !== 'indexeddb' || this.request) return
     this.context.bridge.run(async ({ core }) => {
-      const request = (await core.requestSummary(this.id)) as RequestSummary | undefined
-      if (!request || this.link !== 'open') return
-      this.request = request
-      this.change({})
+      this.takeRequest(await core.requestSummary(this.id))
     })
+  }
+
+  takeRequest(request: unknown): void {
+    if (!request || this.link !== 'open') return
+    this.request = request as RequestSummary
+    this.change({})
   }
 
   /** A start that failed with the module's loading waits for `retry()`, since the user may have started another. */
@@ -107,6 +113,15 @@ export class ClipStore extends Store<ClipState> {
     this.refresh()
   }
 
+  /** The answer is for the question that the user sees, whatever the job has asked since. */
+  answer(value: unknown): void {
+    const [{ question }, json] = [this.snapshot, answerJson(value)]
+    if (!question || this.link === 'dead') return
+    if (this.link === 'closed') this.open()
+    this.context.bridge.command({ answer: { id: this.id, questionId: question.id, value: json } })
+    this.refresh()
+  }
+
   protected sink(isRestored: boolean): ClipContent {
     this.isContentRestored = isRestored
     return (this.content ??= new ClipContent(this.strategy !== 'none', (delta) => this.noteDelta(delta)))
@@ -118,10 +133,17 @@ export class ClipStore extends Store<ClipState> {
     else this.news.push({ type, deltas: [delta] })
   }
 
-  dropContent(): void {
+  dropContent(staysShown = false): void {
+    if (this.isCatchingUp && !staysShown) this.showNewContent()
+    this.isCatchingUp = staysShown
     if (!this.content) return
     this.content = undefined
     this.news.push({ type: 'reset' })
+    this.change({})
+  }
+
+  showNewContent(): void {
+    this.isCatchingUp = false
     this.change({})
   }
 
@@ -149,6 +171,7 @@ export class ClipStore extends Store<ClipState> {
   }
 
   protected makeSnapshot(): ClipState {
+    if (this.isCatchingUp) return { ...this.snapshot, ...this.fields, request: this.request }
     // Whoever listens from now on finds these events in the snapshot.
     const emit = this.events.prepare()
     for (const event of this.news.splice(0)) this.calls.push(() => emit(event, this.snapshot))

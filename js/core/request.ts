@@ -34,6 +34,17 @@ export function draftOf(request: ClipRequest): Draft {
   return { json: { ...json, clip_id: json.clip_id ?? newId('clp') }, blobs, summary }
 }
 
+export function answerJson(value: unknown): string {
+  try {
+    if (value instanceof Object && 'nativeEvent' in value) throw new Error('it is an event.')
+    const json = JSON.stringify(value ?? null) as string | undefined
+    if (json === undefined) throw new Error(`it is a ${typeof value}.`)
+    return json
+  } catch (error) {
+    throw misuse(`answer cannot send this: ${messageOf(error)}`, 'Call it with a JSON value, such as answer(true).')
+  }
+}
+
 function isEqual(a: unknown, b: unknown): boolean {
   if (a === b) return true
   if (!a || !b || typeof a !== 'object' || typeof b !== 'object') return false

@@ -1,8 +1,10 @@
 import type { CacheStatus, Command, Event } from '../bridge/boundary'
 import { Bridge } from '../bridge/bridge'
+import { parseJson } from '../bridge/json'
 import { errorOf, guarded, type PaperclipError } from '../error'
 import { hasScope, storageName, type CacheStrategy, type ClientOptions } from '../options'
 import { ChannelStore } from './channel'
+import { ClipStore } from './clip-store'
 import { eraseDatabases, eraseTabValues } from './erase'
 import { Emitter } from './observable'
 import { Registry } from './registry'
@@ -73,6 +75,11 @@ export class Runtime implements StoreContext {
     return store?.link === 'open' ? store : undefined
   }
 
+  private openClip(id: string): ClipStore | undefined {
+    const store = this.openStore(id)
+    return store instanceof ClipStore ? store : undefined
+  }
+
   private startupCommands(): { first: Command[]; last: Command[] } {
     const first: Command[] = [{ setDisconnected: this.isDisconnected }]
     if (this.owesClear) first.push('clear')
@@ -107,7 +114,11 @@ export class Runtime implements StoreContext {
       case 'changed':
         return this.takeChange(event)
       case 'reset':
-        return this.openStore(event.id)?.dropContent()
+        return this.openStore(event.id)?.dropContent(event.staysShown)
+      case 'caughtUp':
+        return this.openClip(event.id)?.showNewContent()
+      case 'requestFetched':
+        return this.openClip(event.id)?.takeRequest(parseJson(event.request))
       case 'dropped':
         return this.erase(this.stores.get(event.id), event.isRemoved)
       case 'settled':

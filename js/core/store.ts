@@ -29,6 +29,8 @@ export const BLANK_FIELDS: Fields = {
   stale: false,
   restoring: false,
   upload: null,
+  question: null,
+  answerError: null,
 }
 
 const AT_REST = { connection: 'idle', connectionError: null, restoring: false, pending: false } as const
@@ -40,6 +42,8 @@ const plainField = <F>(field: F & Checked<F>): Partial<Fields> => field
 function parseField(field: Field): Partial<Fields> {
   if ('error' in field) return { error: parseError(field.error) }
   if ('connectionError' in field) return { connectionError: parseError(field.connectionError) }
+  if ('answerError' in field) return { answerError: parseError(field.answerError) }
+  if ('question' in field) return { question: field.question && { ...field.question, data: parseJson(field.question.data) } }
   if ('meta' in field) return { meta: parseJson(field.meta) }
   if ('result' in field) return { result: parseJson(field.result) }
   return plainField(field)
@@ -73,7 +77,8 @@ export abstract class Store<T> extends Observable<T> {
 
   protected abstract makeSnapshot(): T
   protected abstract sink(isRestored: boolean): RecordSink
-  abstract dropContent(): void
+  /** With `staysShown`, a clip's snapshots keep the old content until the new has caught up. */
+  abstract dropContent(staysShown?: boolean): void
 
   /** Has the engine send all of the stream from its start. */
   protected open(): void {

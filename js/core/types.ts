@@ -1,7 +1,7 @@
 import type { CacheStatus, ClipRow, ClipStatus, Connection, UploadProgress } from '../bridge/boundary'
 import type { PaperclipError } from '../error'
 import type { CacheStrategy } from '../options'
-import type { Attachment, StartRequest } from '../wire'
+import type { Attachment, Question, StartRequest } from '../wire'
 
 export interface ClipRequest extends Omit<StartRequest, 'file_attachments' | 'attempt'> {
   file_attachments?: readonly (Blob | Attachment)[]
@@ -47,8 +47,12 @@ export interface ClipState<C = Chunk> {
   message: string | null
   result: unknown
   meta: unknown
-  /** `null` if another device started the clip. */
+  /** If another device started the clip, it is `null` until the server has sent it. */
   request: RequestSummary | null
+  /** What the job is waiting to be told. */
+  question: Question | null
+  /** Why the server did not take the last answer, such as that another came first. */
+  answerError: PaperclipError | null
   text: string
   reasoning: string
   chunks: readonly C[]
@@ -57,7 +61,7 @@ export interface ClipState<C = Chunk> {
   canRetry: boolean
   /** When an automatic retry is due, in Unix ms. */
   retryAt: number | null
-  /** The server has yet to confirm a start or a cancel, or an automatic retry is due. */
+  /** The server has yet to confirm a start, a cancel or an answer, or an automatic retry is due. */
   pending: boolean
   /** The job is over, and no automatic retry is due. */
   ended: boolean
@@ -85,7 +89,7 @@ export interface ClipCallbacks<C = Chunk> {
 
 export interface ClipSummary extends Omit<ClipRow, 'meta' | 'listsRequest'> {
   meta: unknown
-  /** `null` if another device started the clip, or if it is over 16 KiB. */
+  /** `null` if the cache does not have it, or if it is over 16 KiB. */
   request: RequestSummary | null
 }
 

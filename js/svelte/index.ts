@@ -32,6 +32,7 @@ export function useClipState<Schemas extends core.ChunkSchemas | undefined = und
   return {
     state: useSource(observer),
     startClip: (request: core.ClipRequest): core.ClipHandle => get(observer).startClip(request),
+    answer: (value: unknown): void => get(observer).answer(value),
     cancel: (): void => get(observer).cancel(),
     retry: (): void => get(observer).retry(),
     reset: (): void => get(observer).reset(),

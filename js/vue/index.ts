@@ -31,6 +31,7 @@ export function useClipState<Schemas extends core.ChunkSchemas | undefined = und
   return {
     state: useSource(observer),
     startClip: (request: core.ClipRequest): core.ClipHandle => observer.value.startClip(request),
+    answer: (value: unknown): void => observer.value.answer(value),
     cancel: (): void => observer.value.cancel(),
     retry: (): void => observer.value.retry(),
     reset: (): void => observer.value.reset(),

@@ -51,6 +51,12 @@ pub enum Command {
     Forget(String),
     Cancel(String),
     Retry(String),
+    /// `value` is a JSON text.
+    Answer {
+        id: String,
+        question_id: String,
+        value: String,
+    },
     /// Remembers which clip a `key` shows.
     SetKey {
         key: String,

@@ -13,9 +13,20 @@ use super::json::JsonText;
 #[cfg_attr(test, derive(TS))]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Event {
-    /// The stream begins again, so its content so far is void.
+    /// The stream begins again, so its content so far is void. With `stays_shown` that stays on screen, until
+    /// `caughtUp` or a reset without it.
     Reset {
         id: Rc<str>,
+        stays_shown: bool,
+    },
+    CaughtUp {
+        id: Rc<str>,
+    },
+    /// What a clip that was started elsewhere was asked to do.
+    RequestFetched {
+        id: Rc<str>,
+        #[cfg_attr(test, ts(type = "JsonText<unknown>"))]
+        request: JsonText,
     },
     /// With `is_restored`, the changes come from the cache.
     Changed {
@@ -82,6 +93,16 @@ pub enum Field {
     CanRetry(bool),
     RetryAt(Option<f64>),
     Upload(Option<UploadProgress>),
+    Question(Option<ShownQuestion>),
+    AnswerError(#[cfg_attr(test, ts(type = "JsonText<ErrorBody> | null"))] Option<JsonText>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(TS))]
+pub struct ShownQuestion {
+    pub id: String,
+    #[cfg_attr(test, ts(type = "JsonText<unknown> | null"))]
+    pub data: Option<JsonText>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

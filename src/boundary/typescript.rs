@@ -33,6 +33,7 @@ fn generated_typescript_matches_the_boundary() {
         declaration::<Connection>(),
         declaration::<ClipStatus>(),
         declaration::<UploadProgress>(),
+        declaration::<ShownQuestion>(),
         declaration::<CacheStatus>(),
         declaration::<Outcome>(),
         declaration::<ClipRow>(),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use js_sys::Promise;
+use js_sys::{JsString, Promise};
 use serde_wasm_bindgen::{Error, from_value};
 use wasm_bindgen::prelude::*;
 
@@ -19,6 +19,13 @@ use crate::engine::cache::keys;
 pub struct Core {
     driver: Rc<Driver>,
     _page: Page,
+}
+
+#[wasm_bindgen]
+extern "C" {
+    /// js-sys takes the text as a `&str`, which would copy it into wasm memory.
+    #[wasm_bindgen(catch, js_namespace = JSON, js_name = parse)]
+    fn parse_json(json: &JsString) -> Result<JsValue, JsValue>;
 }
 
 #[wasm_bindgen(js_name = toBase64)]
@@ -68,13 +75,20 @@ impl Core {
         Ok(())
     }
 
-    /// Resolves with what was asked of a clip, if that is cached. It never enters wasm memory, since it can be large.
+    /// Resolves with what was asked of a clip, if that is cached. It stays out of wasm memory, since it can be large.
     #[wasm_bindgen(js_name = requestSummary, unchecked_return_type = "Promise<unknown>")]
     pub fn request_summary(&self, id: &str) -> Promise {
         let is_open = self.driver.engine().cache_status() != CacheStatus::Off;
-        let (connection, key) =
-            (is_open.then(|| self.driver.database.connection()).flatten(), keys::of(keys::SUMMARY, id));
-        promise(async move { cache::value(connection, &key).await })
+        let connection = is_open.then(|| self.driver.database.connection()).flatten();
+        let (own_key, fetched_key) = (keys::of(keys::SUMMARY, id), keys::fetched_summary(id));
+        promise(async move {
+            let own = cache::value(connection.clone(), &own_key).await;
+            if !own.is_undefined() {
+                return own;
+            }
+            let fetched = cache::value(connection, &fetched_key).await;
+            fetched.dyn_into().and_then(|json| parse_json(&json)).unwrap_or(JsValue::UNDEFINED)
+        })
     }
 
     #[wasm_bindgen(unchecked_return_type = "boundary.Diagnostics")]

@@ -6,6 +6,7 @@ use super::Engine;
 use super::action::{Action, Change};
 use super::cache::{Subject, keys};
 use super::channel::Agent;
+use super::clip::Answer;
 use super::error::ClientError;
 use super::json::{RawJson, to_json};
 use super::request_queue::QueuedRequest;
@@ -38,6 +39,11 @@ impl Engine {
                 self.cx.check_user_if_refused();
                 self.change_shown(&id, Stream::retry);
             }
+            Command::Answer { id, question_id, value } => {
+                self.cx.check_user_if_refused();
+                let answer = Answer::new(question_id, RawJson::parse(&value));
+                self.change_shown(&id, |stream| stream.answer(answer));
+            }
             Command::SetKey { key, id } => self.set_key(key, id),
             Command::RestoreKey(key) => self.calls.restore_key(key, &mut self.cx),
             Command::Listen { agent, types } => {
@@ -68,7 +74,8 @@ impl Engine {
             Call::Remove(id) => self.remove(promise, &id),
             Call::Delete(id) => {
                 let clip = find(streams, &id).and_then(|stream| stream.clip());
-                let unsent_attempt = clip.filter(|clip| clip.job.is_pending()).map(|clip| clip.job.attempt());
+                let unsent_attempt =
+                    clip.filter(|clip| clip.job.is_pending() && !clip.job.is_accepted()).map(|clip| clip.job.attempt());
                 self.requests.push(promise, QueuedRequest::Delete { id, unsent_attempt }, cx);
             }
             Call::Publish { id, payload, trace } => self.publish(promise, &id, &payload, trace.as_deref()),

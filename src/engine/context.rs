@@ -36,7 +36,7 @@ pub struct UnderWay {
 }
 
 #[derive(Serialize)]
-struct CancelRequest {
+struct AttemptRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     attempt: Option<u64>,
 }
@@ -118,10 +118,10 @@ impl Context {
         HttpRequest { method, path, accept: Accept::Json, user: self.identity.owner().map(String::from), body }
     }
 
-    /// An `attempt` of 0 cancels whichever is running.
-    pub fn cancel_request(&self, id: &str, attempt: u64) -> HttpRequest {
-        let json = to_json(&CancelRequest { attempt: (attempt > 0).then_some(attempt) });
-        self.write_request("POST", format!("{API}/{id}/cancel"), Body::Json { json, signer: None })
+    /// `action` is `cancel` or `retry`. An `attempt` of 0 cancels whichever is running.
+    pub fn attempt_request(&self, id: &str, action: &str, attempt: u64) -> HttpRequest {
+        let json = to_json(&AttemptRequest { attempt: (attempt > 0).then_some(attempt) });
+        self.write_request("POST", format!("{API}/{id}/{action}"), Body::Json { json, signer: None })
     }
 
     pub fn poll_request(&mut self, request: &mut RetryingRequest, timeout: Option<u64>) -> Option<Outcome> {
@@ -148,7 +148,10 @@ impl Context {
             }
             _ => return None,
         };
-        request.reset_backoff();
+        // A request that waits for the next login has to go on backing off.
+        if !answer.as_ref().is_err_and(|refusal| refusal.status == 401) {
+            request.reset_backoff();
+        }
         Some(answer)
     }
 

@@ -68,7 +68,7 @@ impl RequestQueue {
                     cx.write_request("POST", "/api/agent/publish".into(), json(envelope.clone()))
                 }
                 QueuedRequest::Delete { id, .. } => cx.write_request("DELETE", format!("{API}/{id}"), Body::None),
-                QueuedRequest::Cancel { id, attempt } => cx.cancel_request(id, *attempt),
+                QueuedRequest::Cancel { id, attempt } => cx.attempt_request(id, "cancel", *attempt),
             };
             self.request.send(&mut cx.io, request);
         }

@@ -16,6 +16,8 @@ pub const HEAD: &str = "head";
 pub const JOB: &str = "job";
 /// The attempt whose cancel is unconfirmed. It is apart from the record, which another tab may write over.
 pub const CANCEL: &str = "cancel";
+/// The answer that is unconfirmed. It is apart from the record for the same reason.
+pub const ANSWER: &str = "answer";
 /// The rest of this unfinished clip cannot be fetched, so no tab tries in the background.
 pub const LOST: &str = "lost";
 pub const PIN: &str = "pin";
@@ -38,6 +40,11 @@ pub fn of(area: &str, id: &str) -> String {
 
 pub fn entry(id: &str, name: &str) -> String {
     of(INDEX, id) + name
+}
+
+/// What was asked elsewhere, as the server's JSON text.
+pub fn fetched_summary(id: &str) -> String {
+    of(SUMMARY, id) + "json"
 }
 
 /// The key of the segment at `offset`, under a stream's prefix.

@@ -36,7 +36,7 @@ impl Cancel {
         // A cancel names its user like any write, but it does not wait for `hello`: it may be a page's last act.
         let may_send = if cx.identity.is_stranger() { cx.may_write() } else { !cx.identity.is_awaiting_record() };
         if may_send && self.request.is_due(&mut cx.io) {
-            let request = cx.cancel_request(id, self.attempt);
+            let request = cx.attempt_request(id, "cancel", self.attempt);
             self.request.send(&mut cx.io, request);
         }
         None

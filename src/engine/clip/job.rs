@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::answer::Answer;
 use super::cancel::Cancel;
 use super::log::{ClipLog, LogStatus};
 use super::start::{OwnRequest, Start, StartOutcome, StartTarget};
@@ -37,8 +38,12 @@ pub enum JobState {
 #[derive(Debug, Default)]
 pub struct Job {
     pub state: JobState,
-    /// `None` if the clip was started elsewhere, or its request is lost.
+    /// `None` if the clip was started elsewhere and never retried here, or if its request is lost.
     pub request: Option<OwnRequest>,
+    /// The answer that the server has yet to confirm.
+    pub answer: Option<Answer>,
+    /// The id of a question, and why the server did not take the answer to it.
+    pub refused_answer: Option<(String, ClientError)>,
     pub created_at: u64,
     pub summary_bytes: u64,
     /// The id that a bare server chose in place of ours.
@@ -54,17 +59,20 @@ pub enum JobEvent {
     /// The start was another user's, so nothing of it may stay.
     Disowned,
     CancelRefused(ClientError),
+    /// The server has stored the answer to the question with this id.
+    Answered(String),
 }
 
 impl Job {
     pub fn new(start: PreparedStart, io: &Io) -> Self {
         let PreparedStart { auto_retry, summary_bytes, request_bytes: bytes, files, .. } = start;
+        let upload = Upload::new(files);
         Self {
             state: JobState::Starting(Box::new(Start::new(true, false, None))),
-            request: Some(OwnRequest { attempt: 1, bytes, auto_retry, retries: 0, upload: Upload::new(files) }),
+            request: Some(OwnRequest { attempt: 1, bytes, auto_retry, upload, ..OwnRequest::default() }),
             created_at: io.wall_clock(),
             summary_bytes,
-            remote_id: None,
+            ..Self::default()
         }
     }
 
@@ -99,12 +107,13 @@ impl Job {
 
     /// Whether the server has yet to hear something.
     pub fn is_pending(&self) -> bool {
-        matches!(self.state, JobState::Starting(_) | JobState::RetryDue { .. } | JobState::Cancelling(_))
+        self.answer.is_some()
+            || matches!(self.state, JobState::Starting(_) | JobState::RetryDue { .. } | JobState::Cancelling(_))
     }
 
     /// Whether the user has asked for nothing here, so that a stored job may take this one's place.
     pub fn is_blank(&self) -> bool {
-        self.request.is_none() && self.is_accepted()
+        self.request.is_none() && self.answer.is_none() && self.is_accepted()
     }
 
     /// The request that the job waits for most, if it waits for the server.
@@ -112,7 +121,7 @@ impl Job {
         match &self.state {
             JobState::Starting(start) => start.requests().max_by_key(|request| request.failures),
             JobState::Cancelling(cancel) => Some(&cancel.request),
-            _ => None,
+            _ => self.answer.as_ref().map(|answer| &answer.request),
         }
     }
 
@@ -156,8 +165,21 @@ impl Job {
             JobState::RetryDue { attempt, .. } => *attempt,
             _ => return false,
         };
-        self.state = JobState::Cancelling(Cancel::new(attempt));
+        // An answer that arrived first would set the job going again.
+        (self.state, self.answer) = (JobState::Cancelling(Cancel::new(attempt)), None);
         true
+    }
+
+    /// The first answer to a question is the one that counts, here as on the server.
+    pub fn answer(&mut self, answer: Answer) {
+        if self.is_accepted() && self.answer.as_ref().is_none_or(|first| first.question_id != answer.question_id) {
+            (self.answer, self.refused_answer) = (Some(answer), None);
+        }
+    }
+
+    /// Whether the request came from this client, as opposed to being known only to the server.
+    pub fn has_own_request(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| !request.is_on_server)
     }
 
     /// Whether the job has to run again for a result, as opposed to being read again.
@@ -167,8 +189,10 @@ impl Job {
     }
 
     pub fn can_retry(&self, log: &ClipLog, read_error: Option<&ClientError>) -> bool {
-        matches!(self.status(log, read_error).0, ClipStatus::Error | ClipStatus::Cancelled)
-            && (self.request.is_some() || !self.needs_start(log, read_error))
+        let (status, error) = self.status(log, read_error);
+        let is_on_server = log.has_stored_request && error.is_none_or(|error| error.code != ErrorCode::NotFound);
+        matches!(status, ClipStatus::Error | ClipStatus::Cancelled)
+            && (self.has_own_request() || is_on_server || !self.needs_start(log, read_error))
     }
 
     /// The user's own retry, which `can_retry` has allowed.
@@ -185,11 +209,10 @@ impl Job {
         };
         let has_lost_parts =
             error.is_some_and(|error| matches!(error.code, ErrorCode::NotFound | ErrorCode::ValidationFailed));
-        if let Some(request) = &mut self.request {
-            request.retries = 0;
-            if has_lost_parts {
-                request.upload.done = 0;
-            }
+        let request = self.request.get_or_insert_with(|| OwnRequest { is_on_server: true, ..OwnRequest::default() });
+        request.retries = 0;
+        if has_lost_parts {
+            request.upload.done = 0;
         }
         self.begin_attempt(attempt);
     }
@@ -244,7 +267,7 @@ impl Job {
 
     /// The client has passed to another user, so this start may never be sent.
     pub fn disown(&mut self) {
-        (self.state, self.request) = (JobState::Refused(ClientError::wrong_user()), None);
+        (self.state, self.request, self.answer) = (JobState::Refused(ClientError::wrong_user()), None, None);
     }
 
     pub fn adopt_id(&mut self, ours: &str, theirs: Option<&str>) {
@@ -253,6 +276,10 @@ impl Job {
 
     /// `is_unsynced` is as for `Dialect::lacks_cancel`.
     pub fn poll(&mut self, target: StartTarget, is_unsynced: bool, cx: &mut Context) -> Option<JobEvent> {
+        if let Some(event) = self.poll_answer(target.id, cx) {
+            cx.io.needs_another_poll = true;
+            return Some(event);
+        }
         let remote_id = self.remote_id.as_ref().unwrap_or(target.id);
         match &mut self.state {
             &mut JobState::RetryDue { at, attempt, .. } if cx.io.reached(at) => {
@@ -280,6 +307,16 @@ impl Job {
             }
             _ => None,
         }
+    }
+
+    fn poll_answer(&mut self, id: &str, cx: &mut Context) -> Option<JobEvent> {
+        let outcome = self.answer.as_mut()?.poll(id, cx)?;
+        let question_id = self.answer.take()?.question_id;
+        match outcome {
+            Ok(()) => return Some(JobEvent::Answered(question_id)),
+            Err(error) => self.refused_answer = Some((question_id, error)),
+        }
+        None
     }
 
     fn finish_start(&mut self, outcome: StartOutcome, is_new: bool, id: &str, io: &Io) -> Option<JobEvent> {

@@ -37,6 +37,11 @@ pub struct ClipLog {
     pub result: Option<RawJson>,
     pub error: Option<ClientError>,
     pub attempt: u64,
+    /// The server keeps the clip's request.
+    #[serde(default)]
+    pub has_stored_request: bool,
+    /// What the job waits for.
+    pub question: Option<Question>,
     /// The handshake had a `version`, so the server states each chunk's kind.
     versioned: bool,
     /// The last chunk that is not part of a half-received JSON item. Half an item is not stored.
@@ -46,6 +51,12 @@ pub struct ClipLog {
     reassembly: Reassembly,
     #[serde(skip)]
     open_item: Option<OpenItem>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub data: Option<RawJson>,
 }
 
 /// A JSON item that is half received.
@@ -80,6 +91,10 @@ impl ClipLog {
     /// Changes as often as a list of clips should: with the status, and with each tenth of the progress.
     pub fn milestone(&self) -> (LogStatus, u64) {
         (self.status, self.progress / (DONE / 10))
+    }
+
+    pub fn close_question(&mut self, id: &str) {
+        self.question.take_if(|question| question.id == id);
     }
 
     fn last_chunk_id(&self) -> u64 {
@@ -135,7 +150,17 @@ impl ClipLog {
         let status = match stage {
             Stage::Handshake if frame.seq == 1 => {
                 (self.versioned, self.attempt, self.meta) = (!version.is_null(), attempt.count(), RawJson::keep(meta));
+                self.has_stored_request = frame.fields(["stored"])[0].is_true();
                 LogStatus::Queued
+            }
+            Stage::Question => {
+                let [id, data] = frame.fields(["question"])[0].fields(["id", "data"]);
+                self.question = Some(Question { id: id.text()?.into(), data: RawJson::keep(data) });
+                self.status
+            }
+            Stage::Answered => {
+                self.close_question(&frame.fields(["question_id"])[0].text()?);
+                self.status
             }
             Stage::Queued => LogStatus::Queued,
             Stage::Processing => LogStatus::Processing,
@@ -153,6 +178,7 @@ impl ClipLog {
         };
         self.status = self.status.max(status);
         if self.has_ended() {
+            self.question = None;
             self.reassembly.finish(out);
             (self.chunk_id, self.open_item) = (self.last_chunk_id(), None);
         }

@@ -1,19 +1,25 @@
 //! A clip: what its log says, and what the user has asked of it.
 
+mod answer;
 mod cancel;
 mod job;
 mod log;
 mod persistence;
 mod reassembly;
 mod record;
+mod request_fetch;
 mod start;
 mod upload;
 
+pub use self::answer::Answer;
 pub use self::job::{Job, JobEvent, JobState};
-pub use self::log::{ClipLog, LogStatus};
+pub use self::log::{ClipLog, LogStatus, Question};
 pub use self::persistence::JobPersistence;
 pub use self::record::JobRecord;
+pub use self::request_fetch::RequestFetch;
 pub use self::start::StartTarget;
+
+use super::error::ClientError;
 
 #[derive(Debug, Default)]
 pub struct Clip {
@@ -21,6 +27,7 @@ pub struct Clip {
     pub job: Job,
     pub persistence: JobPersistence,
     pub retry_watch: RetryWatch,
+    pub request_fetch: RequestFetch,
 }
 
 /// Whether a failed or cancelled clip is read on, because someone elsewhere may retry it.
@@ -39,6 +46,12 @@ impl Clip {
     /// Whether more of this attempt's log is to come.
     pub fn is_running(&self) -> bool {
         self.job.is_accepted() && !self.log.has_ended()
+    }
+
+    /// Why the last answer was not taken, until the job asks something else.
+    pub fn answer_error(&self) -> Option<&ClientError> {
+        let (question_id, error) = self.job.refused_answer.as_ref()?;
+        self.log.question.as_ref().is_none_or(|question| question.id == *question_id).then_some(error)
     }
 
     /// Whether the job has stopped without a result, with nothing of it on the way to the server.

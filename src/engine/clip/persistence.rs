@@ -25,6 +25,8 @@ pub struct JobPersistence {
     start_waits_until: Option<u64>,
     /// The keys that show this clip, which are stored with its record.
     pub new_keys: Vec<String>,
+    /// The request as the server has sent it, which is stored with the record.
+    pub new_summary: Option<String>,
     write: Option<Operation<Written>>,
     /// What `write` has to repeat if it fails.
     written_request: bool,
@@ -33,13 +35,15 @@ pub struct JobPersistence {
     repeat_at: Option<u64>,
 }
 
-/// Changes whenever the record does, and costs nothing to make.
+/// Changes whenever the record does, and costs little to make.
 #[derive(Debug, PartialEq)]
 struct Fingerprint {
     state: Discriminant<JobState>,
     attempt: u64,
     parts_done: u64,
     cancel: Option<u64>,
+    answered_question: Option<String>,
+    summary_bytes: u64,
     may_have_arrived: bool,
     has_remote_id: bool,
 }
@@ -51,6 +55,8 @@ impl Fingerprint {
             attempt: job.attempt(),
             parts_done: job.request.as_ref().map_or(0, |request| request.upload.done),
             cancel: job.unconfirmed_cancel().map(|cancel| cancel.attempt),
+            answered_question: job.answer.as_ref().map(|answer| answer.question_id.clone()),
+            summary_bytes: job.summary_bytes,
             may_have_arrived,
             has_remote_id: job.remote_id.is_some(),
         }
@@ -102,13 +108,20 @@ impl JobPersistence {
             Change::Erase(keys::entry(id, keys::LOST)),
             keys::touch(id, cx.io.wall_clock()),
         ];
-        // Only the tab that knows of a cancel touches its entry.
+        // Only the tab that knows of a cancel or an answer touches its entry.
         let had_cancel = self.stored.as_ref().is_some_and(|stored| stored.cancel.is_some());
-        match fingerprint.cancel {
-            Some(attempt) => changes.push(Change::Text(keys::entry(id, keys::CANCEL), attempt.to_string())),
-            None if had_cancel => changes.push(Change::Erase(keys::entry(id, keys::CANCEL))),
-            None => {}
+        let had_answer = self.stored.as_ref().is_some_and(|stored| stored.answered_question.is_some());
+        for (name, text, was_stored) in [
+            (keys::CANCEL, fingerprint.cancel.map(|attempt| attempt.to_string()), had_cancel),
+            (keys::ANSWER, job.answer.as_ref().map(to_json), had_answer),
+        ] {
+            match text {
+                Some(text) => changes.push(Change::Text(keys::entry(id, name), text)),
+                None if was_stored => changes.push(Change::Erase(keys::entry(id, name))),
+                None => {}
+            }
         }
+        changes.extend(self.new_summary.take().map(|json| Change::Text(keys::fetched_summary(id), json)));
         if std::mem::take(&mut self.has_new_request) {
             changes.push(Change::Request(id.clone()));
             self.written_request = true;

@@ -8,6 +8,7 @@ use super::cancel::Cancel;
 use super::job::{Job, JobState};
 use super::start::{OwnRequest, Start};
 use super::upload::Upload;
+use crate::engine::cache::keys;
 use crate::engine::error::ClientError;
 use crate::engine::io::Io;
 use crate::engine::json::from_json;
@@ -40,6 +41,9 @@ pub struct JobRecord {
     retry_at: Option<u64>,
     /// The attempt that was cancelled, or that the automatic retry will make.
     next_attempt: Option<u64>,
+    /// Only the server has the request.
+    #[serde(default)]
+    is_on_server: bool,
 }
 
 impl JobRecord {
@@ -71,16 +75,19 @@ impl JobRecord {
             retries: request.retries,
             retry_at: job.retry_at().map(|time| io.to_wall_clock(time)),
             next_attempt,
+            is_on_server: request.is_on_server,
         }
     }
 
-    /// `cancel` is the entry `keys::CANCEL`.
-    pub fn read(text: &str, cancel: Option<&str>, io: &Io) -> Option<Job> {
-        let record: Self = from_json(text)?;
-        let state = record.state(cancel.and_then(|attempt| attempt.parse().ok()), io);
+    /// `entry` gives the clip's index entry of a name.
+    pub fn read<'a>(entry: impl Fn(&str) -> Option<&'a str>, io: &Io) -> Option<Job> {
+        let record: Self = from_json(entry(keys::JOB)?)?;
+        let state = record.state(entry(keys::CANCEL).and_then(|attempt| attempt.parse().ok()), io);
         let Self { attempt, created_at, summary_bytes, request_bytes: bytes, auto_retry, retries, upload, .. } = record;
-        let request = (attempt > 0).then_some(OwnRequest { attempt, bytes, auto_retry, retries, upload });
-        let mut job = Job { state, request, created_at, summary_bytes, remote_id: None };
+        let is_on_server = record.is_on_server;
+        let request = (attempt > 0).then_some(OwnRequest { attempt, bytes, auto_retry, retries, upload, is_on_server });
+        let answer = entry(keys::ANSWER).and_then(from_json);
+        let mut job = Job { state, request, answer, created_at, summary_bytes, ..Job::default() };
         job.adopt_id("", record.remote_id.as_deref());
         Some(job)
     }

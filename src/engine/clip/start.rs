@@ -24,6 +24,8 @@ pub struct OwnRequest {
     /// The automatic retries since the user last asked.
     pub retries: u32,
     pub upload: Upload,
+    /// Only the server has the request, so it is asked to run that again.
+    pub is_on_server: bool,
 }
 
 #[derive(Debug, Default)]
@@ -144,6 +146,12 @@ impl Start {
         let must_know_dialect = cx.server.hello.is_under_way() && (!is_alone || cx.config.uses_event_source);
         let is_crowded = cx.server.supports_resume() && cx.under_way.starts >= MAX_STARTS_AT_ONCE;
         if must_know_dialect || is_crowded || !self.request.is_due(&mut cx.io) {
+            return Ok(());
+        }
+        if own.is_on_server {
+            self.accepts_stream = false;
+            let request = cx.attempt_request(target.id, "retry", own.attempt);
+            self.request.send(&mut cx.io, request);
             return Ok(());
         }
         let can_stream = !cx.config.uses_event_source && !cx.server.needs_polling(&cx.io);

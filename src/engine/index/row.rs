@@ -67,7 +67,7 @@ impl Row {
             is_being_evicted: false,
         };
         let log = head_text.and_then(ClipLog::from_head);
-        let job = job_text.and_then(|text| JobRecord::read(text, get(keys::CANCEL), io));
+        let job = JobRecord::read(get, io);
         if log.is_some() || job.is_some() {
             let clip = Clip { log: log.unwrap_or_default(), job: job.unwrap_or_default(), ..Clip::default() };
             row.describe_clip(clip, head.created_at);

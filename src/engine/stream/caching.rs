@@ -125,12 +125,8 @@ impl Stream {
     }
 
     fn restore_job(&mut self, stored: &Stored, cx: &Context) {
-        let (record, cancel) = (keys::entry(&self.id, keys::JOB), keys::entry(&self.id, keys::CANCEL));
         let Fold::Clip(clip) = &mut self.fold else { return };
-        let Some(job) = stored.get(&record).and_then(|record| JobRecord::read(record, stored.get(&cancel), &cx.io))
-        else {
-            return;
-        };
+        let Some(job) = JobRecord::read(|name| stored.get(&keys::entry(&self.id, name)), &cx.io) else { return };
         if self.caching.is_background() {
             clip.job.remote_id = job.remote_id;
         } else if clip.job.is_blank() {

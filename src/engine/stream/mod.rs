@@ -13,7 +13,7 @@ pub use self::caching::Caching;
 pub use self::fold::Fold;
 pub use self::receiving::Hole;
 use self::sequencer::Sequencer;
-use super::clip::{Clip, RetryWatch};
+use super::clip::{Clip, RequestFetch, RetryWatch};
 use super::error::ClientError;
 use super::io::Io;
 use super::operation::OperationId;
@@ -76,6 +76,8 @@ pub struct Stream {
     has_moved: bool,
     was_reset: bool,
     was_restored: bool,
+    /// The page goes on showing the last history until this one has caught up.
+    is_replacing: bool,
     /// The fields as TypeScript has them.
     shown_fields: Vec<Field>,
 }
@@ -98,6 +100,7 @@ impl Stream {
             has_moved: false,
             was_reset: false,
             was_restored: false,
+            is_replacing: false,
             shown_fields: Vec::new(),
         }
     }
@@ -181,7 +184,11 @@ impl Stream {
             self.rewind();
             self.subscription = None;
         }
-        (self.interest, self.shown_fields, self.was_reset) = (Interest::Held, Vec::new(), false);
+        (self.interest, self.shown_fields) = (Interest::Held, Vec::new());
+        (self.was_reset, self.is_replacing) = (false, false);
+        if let Some(clip) = self.clip_mut() {
+            clip.request_fetch = RequestFetch::default();
+        }
     }
 
     pub fn watch(&mut self, now: u64) {
@@ -231,12 +238,20 @@ impl Stream {
         self.sequencer.rewind();
         self.caching.rewind();
         self.end_retry_check();
-        (self.records, self.has_moved, self.was_reset) = (Records::default(), false, true);
+        (self.records, self.has_moved) = (Records::default(), false);
+        (self.was_reset, self.is_replacing) = (true, false);
+    }
+
+    /// Another history takes this one's place. Where the server has checkpoints, most of it may be the same.
+    fn replace_history(&mut self) {
+        let may_repeat_content = self.is_replacing || self.clip().is_some_and(|clip| clip.log.has_stored_request);
+        self.rewind();
+        self.is_replacing = may_repeat_content;
     }
 
     /// Empties the page's copy. The cache keeps its own, unless a start is about to replace that.
     pub fn hide_content(&mut self) {
-        if self.sequencer.seq == 0 {
+        if self.sequencer.seq == 0 && !self.is_replacing {
             return;
         }
         if self.clip().is_some_and(|clip| clip.job.start().is_none()) {

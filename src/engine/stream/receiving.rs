@@ -118,9 +118,10 @@ impl Stream {
             if let Some(clip) = self.clip_mut().filter(|clip| clip.awaits_retry()) {
                 clip.job.state = JobState::Accepted;
             }
-            self.rewind();
+            self.replace_history();
         }
         epoch.clone_into(&mut self.sequencer.epoch);
+        self.sequencer.head = Some(head);
         if from > self.sequencer.seq + 1 { Err(Hole) } else { Ok(()) }
     }
 

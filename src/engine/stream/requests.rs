@@ -1,10 +1,10 @@
-//! What a stream sends: a clip's start, cancel and retry, and the messages of a channel's agents.
+//! What a stream sends: a clip's start, cancel, retry and answer, and the messages of a channel's agents.
 
 use super::{Caching, Fold, Interest, Link, Stream};
 use crate::boundary::{Event, PreparedStart};
 use crate::engine::action::Action;
 use crate::engine::cache::{Subject, keys};
-use crate::engine::clip::{Job, JobEvent, JobPersistence, RetryWatch, StartTarget};
+use crate::engine::clip::{Answer, Job, JobEvent, JobPersistence, RetryWatch, StartTarget};
 use crate::engine::context::Context;
 use crate::engine::dialect::Dialect;
 use crate::engine::request::RetryingRequest;
@@ -34,9 +34,16 @@ impl Stream {
         }
     }
 
+    pub fn answer(&mut self, answer: Answer) {
+        if let Some(clip) = self.clip_mut() {
+            clip.job.answer(answer);
+        }
+    }
+
     /// Moves the job or the agents on. Returns a start's request if its answer is this clip's stream.
     pub fn poll_requests(&mut self, cx: &mut Context) -> Option<RetryingRequest> {
         self.poll_restore(cx);
+        self.fetch_request(cx);
         self.store_job(cx);
         let (is_unsynced, is_watched) = (self.is_unsynced(), self.interest == Interest::Watched);
         let clip = match &mut self.fold {
@@ -58,11 +65,26 @@ impl Stream {
         self.take_job_event(event, cx)
     }
 
+    /// Gets the request of a clip that was started elsewhere, for the page and for the cache.
+    fn fetch_request(&mut self, cx: &mut Context) {
+        let Fold::Clip(clip) = &mut self.fold else { return };
+        let is_missing = clip.log.has_stored_request && !clip.job.has_own_request() && clip.job.summary_bytes == 0;
+        let is_wanted = is_missing && self.interest == Interest::Watched && !cx.identity.is_stranger();
+        let Some(request) = clip.request_fetch.poll(&self.id, is_wanted, cx).map(|json| json.to_text()) else { return };
+        if self.caching.is_on() {
+            clip.job.summary_bytes = request.0.len() as u64;
+            clip.persistence.new_summary = Some(request.0.to_string());
+        }
+        if self.is_shown() {
+            cx.io.emit(Event::RequestFetched { id: self.id.clone(), request });
+        }
+    }
+
     fn take_job_event(&mut self, event: JobEvent, cx: &mut Context) -> Option<RetryingRequest> {
         match event {
             JobEvent::Started(request) => {
                 if self.sequencer.seq > 0 {
-                    self.rewind();
+                    self.replace_history();
                 }
                 (self.subscription, self.link) = (None, Link::Connecting);
                 (self.backlog, self.heard_at) = (Some(0), cx.io.now);
@@ -73,6 +95,7 @@ impl Stream {
                 self.check_for_retry();
             }
             JobEvent::CancelRefused(error) => self.error = Some(error),
+            JobEvent::Answered(question_id) => self.clip_mut()?.log.close_question(&question_id),
             JobEvent::Disowned => {
                 if self.clip().is_some_and(|clip| clip.persistence.has_stored()) {
                     cx.cache.write(keys::erase(&self.id).into(), Subject::listed(&self.id), &mut cx.io);

@@ -13,6 +13,8 @@ pub struct Sequencer {
     pub seq: u64,
     /// Empty until a server names the history.
     pub epoch: String,
+    /// The newest `seq` of this history at the last `sync`.
+    pub head: Option<u64>,
     last_timestamp: u64,
     /// Holes met since the cursor last moved.
     holes: u32,

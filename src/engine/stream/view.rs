@@ -2,9 +2,9 @@
 //! identity.
 
 use super::{Link, Stream};
-use crate::boundary::{ClipStatus, Connection, Event, Field, StreamDiagnostics};
+use crate::boundary::{ClipStatus, Connection, Event, Field, ShownQuestion, StreamDiagnostics};
 use crate::engine::action::Action;
-use crate::engine::clip::Clip;
+use crate::engine::clip::{Clip, Question};
 use crate::engine::context::Context;
 use crate::engine::error::ClientError;
 use crate::engine::io::Io;
@@ -22,8 +22,12 @@ impl Stream {
         if !self.is_shown() {
             return;
         }
+        let was_replacing = self.is_replacing;
+        self.is_replacing &= self.is_running() && self.sequencer.head.is_none_or(|head| self.sequencer.seq < head);
         if was_reset {
-            cx.io.emit(Event::Reset { id: self.id.clone() });
+            cx.io.emit(Event::Reset { id: self.id.clone(), stays_shown: self.is_replacing });
+        } else if was_replacing && !self.is_replacing {
+            cx.io.emit(Event::CaughtUp { id: self.id.clone() });
         }
         if !records.is_empty() {
             cx.io.act(Action::Content { id: self.id.clone(), records });
@@ -53,7 +57,7 @@ impl Stream {
         let mut changed = Vec::new();
         for (place, field) in common.iter().chain(of_clip.iter().flatten()).enumerate() {
             match shown.get_mut(place) {
-                Some(earlier) if earlier == field => continue,
+                Some(earlier) if earlier == field || self.is_replacing && !is_of_connection(field) => continue,
                 Some(earlier) => *earlier = field.clone(),
                 None => shown.push(field.clone()),
             }
@@ -62,7 +66,8 @@ impl Stream {
         changed
     }
 
-    fn clip_fields(&self, Clip { log, job, .. }: &Clip, io: &Io) -> [Field; 11] {
+    fn clip_fields(&self, clip: &Clip, io: &Io) -> [Field; 13] {
+        let Clip { log, job, .. } = clip;
         let (status, _) = job.status(log, self.error.as_ref());
         let has_stopped = matches!(status, ClipStatus::Completed | ClipStatus::Cancelled | ClipStatus::Error);
         [
@@ -77,7 +82,18 @@ impl Stream {
             Field::CanRetry(job.can_retry(log, self.error.as_ref())),
             Field::RetryAt(job.retry_at().map(|time| io.to_wall_clock(time) as f64)),
             Field::Upload(job.upload_progress()),
+            Field::Question(self.open_question().map(|Question { id, data }| ShownQuestion {
+                id: id.clone(),
+                data: data.as_ref().map(RawJson::to_text),
+            })),
+            Field::AnswerError(clip.answer_error().map(ClientError::to_text)),
         ]
+    }
+
+    /// A question that is met while catching up may have been answered long ago.
+    fn open_question(&self) -> Option<&Question> {
+        let is_up_to_date = self.sequencer.head.is_none_or(|head| self.sequencer.seq >= head);
+        self.clip()?.log.question.as_ref().filter(|_| is_up_to_date && self.is_running())
     }
 
     fn is_stale(&self, io: &mut Io) -> bool {
@@ -101,7 +117,7 @@ impl Stream {
         }
     }
 
-    /// What has kept this stream's start, cancel or reading from the server for a while.
+    /// What has kept this stream's start, cancel, answer or reading from the server for a while.
     pub fn obstacle(&self, cx: &Context) -> Option<ClientError> {
         match (self.clip().and_then(|clip| clip.job.blocking_request()), &self.link) {
             (Some(request), _) => cx.write_obstacle(request),
@@ -126,4 +142,9 @@ impl Stream {
             connection: self.connection(cx),
         }
     }
+}
+
+/// Whether the field is about the way to the server, and not about one history.
+fn is_of_connection(field: &Field) -> bool {
+    matches!(field, Field::Connection(_) | Field::ConnectionError(_) | Field::Stale(_))
 }

@@ -46,6 +46,8 @@ pub enum Stage {
     Processing,
     Progress,
     Streaming,
+    Question,
+    Answered,
     Completed,
     Error,
     Unknown,
@@ -183,12 +185,14 @@ impl Value<'_> {
 impl Stage {
     #[inline(always)]
     fn named(name: &[u8]) -> Self {
-        const NAMES: [(&str, Stage); 7] = [
+        const NAMES: [(&str, Stage); 9] = [
             ("handshake", Stage::Handshake),
             ("queued", Stage::Queued),
             ("processing", Stage::Processing),
             ("progress", Stage::Progress),
             ("streaming", Stage::Streaming),
+            ("question", Stage::Question),
+            ("answered", Stage::Answered),
             ("completed", Stage::Completed),
             ("error", Stage::Error),
         ];

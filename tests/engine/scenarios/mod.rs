@@ -4,6 +4,7 @@ mod agents;
 mod bare;
 mod cache;
 mod channels;
+mod durable;
 mod frames;
 mod gateways;
 mod jobs;

@@ -6,7 +6,7 @@ use paperclip::boundary::CacheStatus;
 use paperclip::engine::Conditions;
 
 use super::checks::{shows_all_of, shows_end_of_log};
-use super::server::{OWNER, SESSION};
+use super::server::{History, OWNER, SESSION};
 use super::weather::Trouble;
 use super::world::{Event, Window, World};
 use crate::support::shown::Shown;
@@ -68,6 +68,7 @@ impl World {
         let mut windows = self.windows.values().filter(|window| !waits_for_news(window));
         windows.all(|window| window.open.is_empty() && window.tab.wake_at.is_none())
             && !self.agenda.values().any(is_busy)
+            && self.wishes.keys().all(|id| self.server.current(id).and_then(History::open_question).is_none())
             && self.windows.values().all(|window| window.interrupted.is_empty())
             && self.watched().all(|(_, id, shown)| self.is_at_rest(id, shown))
     }
@@ -86,10 +87,41 @@ impl World {
                     self.look_at(number);
                 }
             }
+            self.answer_open_questions();
             let pause = self.rng.u64(300..600);
             self.wait(pause);
             quiet_checks = if self.is_quiet() { quiet_checks + 1 } else { 0 };
         }
+    }
+
+    /// Each is answered in a tab or on another device. One whose answer a tab still owes is left to that tab, so that
+    /// a lost answer shows as a job that never ends.
+    fn answer_open_questions(&mut self) {
+        for id in self.wishes.keys().cloned().collect::<Vec<_>>() {
+            let Some(question) = self.server.current(&id).and_then(History::open_question).map(String::from) else {
+                continue;
+            };
+            if self.is_answer_owed(&id, &question) {
+                continue;
+            }
+            let viewer = self.watched().find(|(_, watched, _)| **watched == id).map(|(number, ..)| number);
+            match viewer.filter(|_| self.rng.bool()) {
+                Some(number) => self.answer_question(number, &id),
+                None => _ = self.server.log(&id).answer(&question, &"from elsewhere".into()),
+            }
+            self.note_change(&id);
+        }
+    }
+
+    fn is_answer_owed(&self, id: &str, question: &str) -> bool {
+        let wish = &self.wishes[id];
+        let is_cache_read = self.windows.values().any(|window| window.storage == Storage::Cached);
+        let could_keep = |number: &usize| {
+            self.windows.contains_key(number)
+                || is_cache_read && !self.weather.has_harmed_the_cache() && !self.forgetful.contains(number)
+        };
+        let is_owed = |(answered, tabs): &(String, Vec<usize>)| answered == question && tabs.iter().any(could_keep);
+        !wish.was_cancelled && wish.answered.as_ref().is_some_and(is_owed)
     }
 
     fn look_at(&mut self, number: usize) {

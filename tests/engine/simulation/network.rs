@@ -153,17 +153,14 @@ impl World {
     fn route(&mut self, Request { method, path, body, accept, .. }: &Request) -> Answer {
         match body {
             Body::Start { id, attempt, .. } => {
-                let (fails, log) = (self.weather.brings(FailedJob), self.server.log(id));
-                assert_eq!(log.parts.len() as u64, self.wishes[&**id].parts, "{id} was started without all its parts");
-                if !log.start(*attempt, &mut self.rng, fails) {
-                    return Answer::Text(409, json!({"error": {"code": "CLIP_CONFLICT"}}).to_string());
+                let parts = self.server.log(id).parts.len() as u64;
+                assert_eq!(parts, self.wishes[&**id].parts, "{id} was started without all its parts");
+                match self.start_attempt(id, *attempt) {
+                    Answer::Text(202, _) if *accept != Accept::Json => {
+                        Answer::Stream(vec![cursor(id, path, self.user)])
+                    }
+                    answer => answer,
                 }
-                self.check_runs(id);
-                self.note_change(id);
-                if *accept == Accept::Json {
-                    return Answer::Text(202, json!({"clip_id": **id}).to_string());
-                }
-                Answer::Stream(vec![cursor(id, path, self.user)])
             }
             Body::Part { id, start, .. } => {
                 self.server.log(id).parts.insert(*start);
@@ -178,12 +175,14 @@ impl World {
                 Answer::Text(204, String::new())
             }
             Body::Json { json, .. } => {
-                let id = path.strip_suffix("/cancel").and_then(|path| path.rsplit('/').next()).unwrap();
-                assert!(self.wishes[id].was_cancelled, "nobody asked to cancel {id}");
-                self.server.log(id).cancel(serde_json::from_str::<Value>(json).unwrap()["attempt"].as_u64());
-                self.note_change(id);
-                Answer::Text(204, String::new())
+                let mut parts = path.rsplit('/');
+                let (action, id) = (parts.next().unwrap(), parts.next().unwrap());
+                self.act_on_clip(id, action, &serde_json::from_str(json).unwrap())
             }
+            _ if path.ends_with("/request") => match self.user {
+                Some(STRANGER) => Answer::Text(404, json!({"error": {"code": "CLIP_NOT_FOUND"}}).to_string()),
+                _ => Answer::Text(200, json!({"model": "m"}).to_string()),
+            },
             _ if path.ends_with("/hello") => {
                 Answer::Text(200, wire::hello_for(self.user, HEARTBEAT_MS, self.max_streams))
             }
@@ -198,6 +197,40 @@ impl World {
                 }
             }
         }
+    }
+
+    fn start_attempt(&mut self, id: &str, attempt: u64) -> Answer {
+        let (fails, asks) = (self.weather.brings(FailedJob), self.weather.brings(Question));
+        if !self.server.log(id).start(attempt, &mut self.rng, fails, asks) {
+            return conflict();
+        }
+        self.check_runs(id);
+        self.note_change(id);
+        Answer::Text(202, json!({"clip_id": id}).to_string())
+    }
+
+    fn act_on_clip(&mut self, id: &str, action: &str, body: &Value) -> Answer {
+        let log = self.server.log(id);
+        match action {
+            "retry" => {
+                assert!(log.is_durable && log.runs > 0, "the server has no request of {id}");
+                return self.start_attempt(id, body["attempt"].as_u64().unwrap());
+            }
+            "answer" => {
+                let question = body["question_id"].as_str().unwrap();
+                let is_meant = body["value"][0] == question || self.weather.has_brought(&[DamagedEntry]);
+                assert!(is_meant, "{body} answers another question than the user saw");
+                if !log.answer(question, &body["value"]) {
+                    return conflict();
+                }
+            }
+            _ => {
+                assert!(self.wishes[id].was_cancelled, "nobody asked to cancel {id}");
+                log.cancel(body["attempt"].as_u64());
+            }
+        }
+        self.note_change(id);
+        Answer::Text(204, String::new())
     }
 
     fn answer(&mut self, address: Address, request: &Request, answer: Answer) {
@@ -333,6 +366,10 @@ impl World {
             }
         });
     }
+}
+
+fn conflict() -> Answer {
+    Answer::Text(409, json!({"error": {"code": "CLIP_CONFLICT"}}).to_string())
 }
 
 fn failure(request: &Request) -> Reply {

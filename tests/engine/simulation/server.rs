@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::output::{self, Chunk};
 use crate::support::shown::{Content, Delta};
@@ -19,6 +19,8 @@ pub const FROM_THE_LOG: &str = "From the log.";
 #[derive(Clone)]
 enum Entry {
     Chunk(Chunk),
+    /// The frame that closes this question. The job waits before it.
+    Answered(String),
     /// The members of any other message.
     Other(String),
 }
@@ -40,6 +42,10 @@ pub struct Log {
     pub runs: usize,
     pub has_had_cancel: bool,
     pub parts: BTreeSet<u64>,
+    /// The server keeps the request, and the job has checkpoints.
+    pub is_durable: bool,
+    /// The winning answer to each question.
+    pub answers: BTreeMap<String, Value>,
 }
 
 #[derive(Debug)]
@@ -100,6 +106,19 @@ impl History {
         });
     }
 
+    fn plan_question(&mut self, id: String, rng: &mut Rng) {
+        let is_answer = |entry: &Entry| matches!(entry, Entry::Answered(_));
+        let earliest = self.entries.iter().rposition(is_answer).map_or(1, |place| place + 1);
+        let place = rng.usize(earliest..self.entries.len());
+        let question = format!(r#""type":"question","question":{{"id":"{id}","data":null}}"#);
+        self.entries.splice(place..place, [Entry::Other(question), Entry::Answered(id)]);
+    }
+
+    /// The id of the question that the job waits at.
+    pub fn open_question(&self) -> Option<&str> {
+        if let Entry::Answered(id) = self.entries.get(self.head)? { Some(id) } else { None }
+    }
+
     fn plan_envelopes(&mut self, rng: &mut Rng) {
         for _ in 0..rng.u8(1..8) {
             let (seq, payload) = (self.entries.len() + 1, json!({"type": "step", "data": rng.u32(..)}));
@@ -121,17 +140,22 @@ impl Log {
     }
 
     fn begin_attempt(&mut self, attempt: u64) -> &mut History {
-        self.begin(attempt, vec![Entry::Other(format!(r#""type":"handshake","version":"1.2","attempt":{attempt}"#))])
+        let stored = self.is_durable && self.runs > 0;
+        let handshake = format!(r#""type":"handshake","version":"1.2","attempt":{attempt},"stored":{stored}"#);
+        self.begin(attempt, vec![Entry::Other(handshake)])
     }
 
     /// False for a conflict.
-    pub fn start(&mut self, attempt: u64, rng: &mut Rng, fails: bool) -> bool {
+    pub fn start(&mut self, attempt: u64, rng: &mut Rng, fails: bool, asks: bool) -> bool {
         match self.histories.last() {
             Some(history) if attempt <= history.attempt => true,
             Some(history) if !history.is_whole() || history.ending == "completed" => false,
             _ => {
                 self.runs += 1;
-                self.begin_attempt(attempt).plan_job(rng, fails);
+                let questions = if asks && self.is_durable { rng.u8(1..=2) } else { 0 };
+                let history = self.begin_attempt(attempt);
+                history.plan_job(rng, fails);
+                (0..questions).for_each(|number| history.plan_question(format!("q{attempt}-{number}"), rng));
                 true
             }
         }
@@ -154,12 +178,33 @@ impl Log {
     /// Adds a few messages.
     pub fn produce(&mut self, rng: &mut Rng) {
         if let Some(history) = self.histories.last_mut() {
-            history.head = history.entries.len().min(history.head + rng.usize(1..5));
+            for _ in 0..rng.usize(1..5) {
+                history.head += usize::from(!history.is_whole() && history.open_question().is_none());
+            }
         }
     }
 
+    /// False for a conflict.
+    pub fn answer(&mut self, question: &str, value: &Value) -> bool {
+        if let Some(history) = self.histories.last_mut().filter(|history| history.open_question() == Some(question)) {
+            history.head += 1;
+            self.answers.insert(question.into(), value.clone());
+        }
+        self.answers.get(question) == Some(value)
+    }
+
+    /// The worker dies, and the job goes on from a checkpoint. What came after that is taken back.
+    pub fn take_back(&mut self, rng: &mut Rng) {
+        let Some(old) = self.histories.last().filter(|_| self.is_durable && self.is_running()) else { return };
+        let last_answer = old.entries[..old.head].iter().rposition(|entry| matches!(entry, Entry::Answered(_)));
+        let checkpoint = rng.usize(last_answer.map_or(1, |place| place + 1)..=old.head);
+        let (entries, ending, content) = (old.entries.clone(), old.ending, old.content.clone());
+        let history = self.begin(old.attempt, entries);
+        (history.head, history.ending, history.content) = (checkpoint, ending, content);
+    }
+
     pub fn is_running(&self) -> bool {
-        self.histories.last().is_some_and(|history| !history.is_whole())
+        self.histories.last().is_some_and(|history| !history.is_whole() && history.open_question().is_none())
     }
 
     pub fn open_session(&mut self, rng: &mut Rng) {
@@ -240,6 +285,9 @@ impl Server {
         let seq = cursor.seq + 1;
         cursor.seq += run.len();
         Some(match run {
+            [Entry::Answered(id)] => {
+                wire::frame(&cursor.id, seq, &format!(r#""type":"answered","question_id":"{id}""#))
+            }
             [Entry::Other(members)] => wire::frame(&cursor.id, seq, members),
             _ => wire::frame(&cursor.id, seq, &output::members(&chunks(run))),
         })

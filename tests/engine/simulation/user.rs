@@ -2,8 +2,9 @@
 
 use paperclip::boundary::{Call, Command, PreparedStart};
 use paperclip::engine::Conditions;
+use serde_json::json;
 
-use super::server::{OWNER, SESSION, STRANGER};
+use super::server::{History, OWNER, SESSION, STRANGER};
 use super::weather::Trouble::{self, *};
 use super::world::{Event, World};
 use crate::support::pick;
@@ -32,6 +33,8 @@ pub struct Wish {
     /// The tabs that owe the server a start and a cancel.
     pub starter: usize,
     pub canceller: Option<usize>,
+    /// The question that was last answered, and the tabs that owe the server an answer to it.
+    pub answered: Option<(String, Vec<usize>)>,
     pub is_cached: bool,
     /// The server has refused the start itself, which leaves the next step to the user.
     pub was_refused: bool,
@@ -39,8 +42,24 @@ pub struct Wish {
     pub was_disowned: bool,
 }
 
-const MISHAPS: [Trouble; 12] =
-    [Reload, Reload, Offline, Hidden, Frozen, Unwatched, Cancel, Retry, Retry, LostLog, DamagedEntry, OtherUser];
+const MISHAPS: [Trouble; 16] = [
+    Question,
+    Question,
+    KilledWorker,
+    KilledWorker,
+    Reload,
+    Reload,
+    Offline,
+    Hidden,
+    Frozen,
+    Unwatched,
+    Cancel,
+    Retry,
+    Retry,
+    LostLog,
+    DamagedEntry,
+    OtherUser,
+];
 
 impl World {
     pub fn live_through_the_storm(&mut self) {
@@ -120,6 +139,11 @@ impl World {
                 self.server.log(&id).lose_tail(&mut self.rng);
                 self.note_change(&id);
             }
+            (Question, Some(id), _) => self.answer_question(number, &id),
+            (KilledWorker, _, Some(id)) => {
+                self.server.log(&id).take_back(&mut self.rng);
+                self.note_change(&id);
+            }
             (OtherUser, ..) => {
                 self.user = Some(STRANGER);
                 let end = self.now + pick(&mut self.rng, &[20, 500, 5_000]);
@@ -133,12 +157,24 @@ impl World {
     fn start(&mut self, number: usize, id: String) {
         let parts = pick(&mut self.rng, &[0, 0, 0, 3]);
         let files = Vec::from_iter((parts > 0).then(|| (format!("fil_{id}"), parts * 1_000 - 1)));
-        self.server.log(&id);
+        self.server.log(&id).is_durable = self.rng.u8(..4) > 0;
         let is_cached = self.window(number).storage == Storage::Cached;
         self.wishes.insert(id.clone(), Wish { parts, starter: number, is_cached, ..Wish::default() });
         self.window(number).watched.insert(id.clone());
         let start = PreparedStart { id, is_cached, auto_retry: true, files, ..PreparedStart::default() };
         self.run(number, |tab| tab.start(start));
+    }
+
+    /// Answers the question that the tab shows, if it shows one.
+    pub fn answer_question(&mut self, number: usize, id: &str) {
+        let Some(question) = self.windows[&number].tab.shown[id].get("question")["id"].as_str() else { return };
+        let (question_id, value) = (question.to_owned(), json!([question, number]).to_string());
+        if self.server.current(id).and_then(History::open_question) == Some(question) {
+            let answered = &mut self.wishes.get_mut(id).unwrap().answered;
+            answered.take_if(|(earlier, _)| *earlier != question_id);
+            answered.get_or_insert((question_id.clone(), Vec::new())).1.push(number);
+        }
+        self.run(number, |tab| tab.command(Command::Answer { id: id.into(), question_id, value }));
     }
 
     fn request(&mut self, number: usize) {

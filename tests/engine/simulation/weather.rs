@@ -23,6 +23,8 @@ pub enum Trouble {
     HungLock,
     FailedJob,
     LostLog,
+    Question,
+    KilledWorker,
     FailedRead,
     FailedWrite,
     FullCache,
@@ -44,7 +46,7 @@ use Trouble::*;
 
 impl Trouble {
     /// The highest chance of each, in percent of the occasions for it.
-    pub const RATES: [(Self, u8); 32] = [
+    pub const RATES: [(Self, u8); 34] = [
         (DroppedEvent, 12),
         (RepeatedEvent, 20),
         (ReorderedEvents, 12),
@@ -62,6 +64,8 @@ impl Trouble {
         (HungLock, 30),
         (FailedJob, 80),
         (LostLog, 60),
+        (Question, 100),
+        (KilledWorker, 100),
         (FailedRead, 30),
         (FailedWrite, 30),
         (FullCache, 30),

@@ -48,19 +48,31 @@ pub struct Shown {
     pub fields: Map<String, Value>,
     pub resets: u32,
     may_step_back: bool,
+    /// The content that takes the place of `content` once it has caught up.
+    next_content: Option<Content>,
 }
 
 impl Shown {
-    pub fn reset(&mut self) {
-        (self.content, self.resets, self.may_step_back) = (Content::default(), self.resets + 1, true);
+    pub fn reset(&mut self, stays_shown: bool) {
+        self.next_content = Some(Content::default());
+        if !stays_shown {
+            self.show_next_content();
+        }
+    }
+
+    pub fn show_next_content(&mut self) {
+        self.content = self.next_content.take().expect("only a stream that was reset catches up");
+        (self.resets, self.may_step_back) = (self.resets + 1, true);
     }
 
     pub fn change(&mut self, fields: &[Field]) {
         let before = self.position();
         for field in fields {
             let Ok(Value::Object(member)) = serde_json::to_value(field) else { panic!("{field:?} is no object") };
-            let is_json =
-                matches!(field, Field::Error(_) | Field::ConnectionError(_) | Field::Meta(_) | Field::Result(_));
+            let is_json = matches!(
+                field,
+                Field::Error(_) | Field::AnswerError(_) | Field::ConnectionError(_) | Field::Meta(_) | Field::Result(_)
+            );
             for (name, value) in member {
                 let parsed =
                     value.as_str().filter(|_| is_json).map(|json| parse_like_javascript(json).unwrap_or_default());
@@ -78,16 +90,17 @@ impl Shown {
     }
 
     pub fn read(&mut self, bytes: &[u8]) {
+        let content = self.next_content.as_mut().unwrap_or(&mut self.content);
         for (tag, payload) in records::read(bytes) {
             let text = || String::from_utf8_lossy(payload).into_owned();
             match tag {
-                _ if tag == Tag::Text as u8 => self.content.push(Delta::Text(text())),
-                _ if tag == Tag::Reasoning as u8 => self.content.push(Delta::Reasoning(text())),
-                _ if tag == Tag::File as u8 => self.content.push(Delta::Bytes(payload.to_vec())),
+                _ if tag == Tag::Text as u8 => content.push(Delta::Text(text())),
+                _ if tag == Tag::Reasoning as u8 => content.push(Delta::Reasoning(text())),
+                _ if tag == Tag::File as u8 => content.push(Delta::Bytes(payload.to_vec())),
                 _ => {
                     let list = format!("[{}]", text().strip_suffix(',').expect("a comma ends each operation"));
                     if let Some(Value::Array(operations)) = parse_like_javascript(&list) {
-                        self.content.0.extend(operations.into_iter().map(Delta::Operation));
+                        content.0.extend(operations.into_iter().map(Delta::Operation));
                     }
                 }
             }

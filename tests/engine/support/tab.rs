@@ -136,7 +136,8 @@ impl Tab {
             Action::Restore(id) => {
                 std::mem::take(&mut self.segments).iter().for_each(|segment| self.copy_of(&id).read(segment));
             }
-            Action::Emit(Event::Reset { id }) => self.copy_of(&id).reset(),
+            Action::Emit(Event::Reset { id, stays_shown }) => self.copy_of(&id).reset(stays_shown),
+            Action::Emit(Event::CaughtUp { id }) => self.copy_of(&id).show_next_content(),
             Action::Emit(Event::Changed { id, fields, .. }) => self.copy_of(&id).change(&fields),
             Action::Emit(Event::Settled { promise, outcome }) => self.settle(promise, outcome),
             Action::Emit(event) => {
