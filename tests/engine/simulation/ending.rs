@@ -31,8 +31,15 @@ impl World {
         }
         let cache_was_sound = !self.weather.has_harmed_the_cache();
         let finished = &self.finished_in_cached_tabs() | &self.finished_unwatched();
+        let forgetful = self.forgetful.clone();
+        let could_keep = |window| survivors.contains(&window) || cache_was_sound && !forgetful.contains(&window);
+        // A tab that waits for news counts as quiet, though a request of a clip that it does not show may be timing out.
+        let end = self.now + LONGEST_RECOVERY_MS;
+        while let Some(request) = self.unheard_request(could_keep) {
+            assert!(self.now < end, "the server never had {request}");
+            self.wait(1_000);
+        }
         self.close_all_windows();
-        self.check_outbox(|window| survivors.contains(&window) || cache_was_sound && !self.forgetful.contains(&window));
         let opened_offline = if cache_was_sound { self.open_offline(finished) } else { 0 };
         // One visit mends the cache, and lets the user retry what was refused.
         let visitor = self.open_window(Storage::Cached, Conditions::default());
@@ -161,14 +168,16 @@ impl World {
         matches!(shown.status(), "completed" | "cancelled") || shows_all_of(shown, history)
     }
 
-    /// The server has heard each start and cancel that the tab which owed it `could_keep`.
-    fn check_outbox(&self, could_keep: impl Fn(usize) -> bool) {
-        for (id, wish) in &self.wishes {
+    /// A start or a cancel that the server has not heard, though the tab which owed it `could_keep` it.
+    fn unheard_request(&self, could_keep: impl Fn(usize) -> bool) -> Option<String> {
+        self.wishes.iter().find_map(|(id, wish)| {
             let log = &self.server.logs[id];
             let was_ended = wish.was_cancelled || wish.was_disowned || wish.was_refused;
-            assert!(log.runs > 0 || was_ended || !could_keep(wish.starter), "{id} never ran");
-            assert!(log.has_had_cancel || !wish.canceller.is_some_and(&could_keep), "{id} was never cancelled");
-        }
+            if log.runs == 0 && !was_ended && could_keep(wish.starter) {
+                return Some(format!("the start of {id}"));
+            }
+            (!log.has_had_cancel && wish.canceller.is_some_and(&could_keep)).then(|| format!("the cancel of {id}"))
+        })
     }
 
     fn finished_in_cached_tabs(&self) -> BTreeSet<String> {
