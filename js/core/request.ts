@@ -29,7 +29,7 @@ export function draftOf(request: ClipRequest): Draft {
     const suggestion = 'Call it as startClip({ model, messages }), with JSON values.'
     throw misuse(`startClip cannot send this: ${messageOf(error)}`, suggestion)
   }
-  const summary: RequestSummary = { ...json }
+  const summary: RequestSummary = { ...json, messages: json.messages ?? [] }
   if (json.file_attachments) summary.file_attachments = json.file_attachments.map(({ data: _, ...rest }) => rest)
   return { json: { ...json, clip_id: json.clip_id ?? newId('clp') }, blobs, summary }
 }

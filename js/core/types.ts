@@ -1,7 +1,7 @@
 import type { CacheStatus, ClipRow, ClipStatus, Connection, UploadProgress } from '../bridge/boundary'
 import type { PaperclipError } from '../error'
 import type { CacheStrategy } from '../options'
-import type { Attachment, Question, StartRequest } from '../wire'
+import type { Attachment, Message, Question, StartRequest } from '../wire'
 
 export interface ClipRequest extends Omit<StartRequest, 'file_attachments' | 'attempt'> {
   file_attachments?: readonly (Blob | Attachment)[]
@@ -9,6 +9,8 @@ export interface ClipRequest extends Omit<StartRequest, 'file_attachments' | 'at
 
 /** What was asked, without file contents. */
 export interface RequestSummary extends Omit<ClipRequest, 'file_attachments'> {
+  /** Empty if the request had none. */
+  messages: Message[]
   file_attachments?: Omit<Attachment, 'data'>[]
 }
 

@@ -46,8 +46,9 @@ test('a request takes files, and refuses what the server would', () => {
   const { startClip } = useClipState()
   const file_attachments = [new File([], 'a'), { name: 'b', mime_type: 'text/plain', data: '' }]
   expectTypeOf(startClip({ model: 'm', messages: [], file_attachments }).done).resolves.toEqualTypeOf<ClipState>()
-  // @ts-expect-error: no messages
-  startClip({ model: 'm' })
+  startClip({ model: 'm', input: { topic: 'rivers' }, tags: ['draft'] })
+  // @ts-expect-error: no model
+  startClip({ messages: [] })
   // @ts-expect-error: no such role
   startClip({ model: 'm', messages: [{ role: 'robot', content: '' }] })
   // @ts-expect-error: no such strategy
