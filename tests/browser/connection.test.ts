@@ -126,7 +126,7 @@ test('a cancel after a reload closes the upstream and keeps the partial text', a
 test('a cancel from another tab closes the upstream and keeps the partial text', async ({ open, job }) => {
   const tab = await open()
   const other = await open({ hook: { clipId: await tab.begin(job, 'partial') } })
-  await other.shows({ text: 'partial', request: null })
+  await other.shows({ text: 'partial', request: job.request })
   await other.run(() => app.cancel())
   await eventually(() => expect(job.isRunning).toBe(false))
   for (const each of [tab, other]) await each.shows({ status: 'cancelled', text: 'partial', error: null })
