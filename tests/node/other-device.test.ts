@@ -40,12 +40,13 @@ test('it retries a failed job, which runs once more', async ({ client, connect, 
 })
 
 test('of two answers the first wins, and the other device is told', async ({ client, connect, job }) => {
-  const handle = await begin(client, job, 'a')
+  const handle = client.startClip(job.request)
+  await expect.poll(() => job.isRunning).toBe(true)
   const otherClient = connect()
   const other = otherClient.clip(handle.id)
   await job.ask('send', { text: 'Send it?' })
   const question = { id: 'send', data: { text: 'Send it?' } }
-  for (const each of [handle, other]) await shows(each, { status: 'streaming', question })
+  for (const each of [handle, other]) await shows(each, { ended: false, question })
   expect(() => handle.answer(1n)).toThrow(/answer cannot send this/)
 
   otherClient.disconnect()
