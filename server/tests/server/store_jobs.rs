@@ -51,7 +51,7 @@ async fn a_change_needs_the_epoch_and_the_version_and_happens_whole(backend: Bac
     let record = b.job("clp_1").await.unwrap().unwrap();
     assert_eq!((record.log.head, record.version, record.state), (2, 2, change.state.clone()));
     assert_eq!(b.job_entries("clp_1", &names).await.unwrap(), [None, Some(change.entries[0].1.clone())]);
-    assert_eq!(b.lapsed().await.unwrap(), [lease.clone()]);
+    assert_eq!(b.lapsed().await.unwrap(), std::slice::from_ref(&lease));
 
     let end = JobChange { version: 2, end: Some(End::Failed), hold: vec![], release: vec![lease], ..change.clone() };
     a.change_job("clp_1", end).await.unwrap().unwrap();

@@ -6,6 +6,7 @@ use crate::support::*;
 on_every_store!(
     output_and_checkpoints_have_limits_across_writes,
     requests_output_and_steps_count_as_their_owners_bytes,
+    a_record_of_a_later_format_is_left_alone,
     a_damaged_record_ends_its_job,
 );
 
@@ -37,17 +38,30 @@ async fn requests_output_and_steps_count_as_their_owners_bytes(storage: Storage)
     site.a.start(&with(job("clp_2"), "input", large.repeat(2))).await.ok();
 }
 
-async fn a_damaged_record_ends_its_job(storage: Storage) {
+/// Starts a job, and puts this text in the place of its state while no node runs.
+async fn with_state(storage: Storage, state: &str) -> Cluster {
     let mut site = Cluster::start(storage, &[]).await;
     site.begin("clp_1").await;
     site.kill().await;
     if let Some(redis) = &site.redis {
-        redis.command(&["HSET", "paperclip:v1:0:log:clp_1", "job_state", "{"]).await;
+        redis.command(&["HSET", "paperclip:v1:0:log:clp_1", "job_state", state]).await;
     } else {
         let database = rusqlite::Connection::open(site.folder.path().join("paperclip-data/paperclip.sqlite")).unwrap();
-        database.execute_batch("UPDATE jobs SET state = '{'").unwrap();
+        database.execute("UPDATE jobs SET state = ?", [state]).unwrap();
     }
     site.boot().await;
+    site
+}
+
+async fn a_record_of_a_later_format_is_left_alone(storage: Storage) {
+    let site = with_state(storage, r#"{"format": 2}"#).await;
+    let log = site.folder.path().join("server.log");
+    until(async || std::fs::read_to_string(&log).unwrap().contains("has format 2")).await;
+    assert_eq!(outcome(&site.so_far("clp_1").await), "processing");
+}
+
+async fn a_damaged_record_ends_its_job(storage: Storage) {
+    let site = with_state(storage, "{").await;
     assert_eq!(site.a.read("clp_1").await.last().unwrap()["error"]["reason"], "STORAGE_DAMAGED");
     site.a.start(&with(job("clp_1"), "attempt", 2)).await.ok();
     site.next_run().await;
