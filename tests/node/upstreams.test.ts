@@ -99,7 +99,8 @@ describe.runIf(process.platform === 'linux')('memory', { timeout: 300_000 }, () 
     await run(server)
     const { grown } = await measure(server, { options: { tools } })
     expect(upstream.requests[1]).toContain(JSON.stringify(tools))
-    expect(grown).toBeLessThan(4 * 4 * MB)
+    // Two of these copies are the stored request, on its way and in SQLite's cache. A tree would take fifty.
+    expect(grown).toBeLessThan(6 * 4 * MB)
   })
 
   const distinct = (letters, bytes) =>
