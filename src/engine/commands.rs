@@ -6,7 +6,7 @@ use super::Engine;
 use super::action::{Action, Change};
 use super::cache::{Subject, keys};
 use super::channel::Agent;
-use super::clip::Answer;
+use super::clip::{Answer, Clip, JobState};
 use super::error::ClientError;
 use super::json::{RawJson, to_json};
 use super::request_queue::QueuedRequest;
@@ -74,8 +74,7 @@ impl Engine {
             Call::Remove(id) => self.remove(promise, &id),
             Call::Delete(id) => {
                 let clip = find(streams, &id).and_then(|stream| stream.clip());
-                let unsent_attempt =
-                    clip.filter(|clip| clip.job.is_pending() && !clip.job.is_accepted()).map(|clip| clip.job.attempt());
+                let unsent_attempt = clip.and_then(Clip::unconfirmed_attempt);
                 self.requests.push(promise, QueuedRequest::Delete { id, unsent_attempt }, cx);
             }
             Call::Publish { id, payload, trace } => self.publish(promise, &id, &payload, trace.as_deref()),
@@ -189,8 +188,16 @@ impl Engine {
         }
     }
 
+    /// The server has stopped and erased the clip. A cancel that came after that would bring it back, as cancelled.
+    pub(super) fn remove_deleted(&mut self, promise: PromiseId, id: &str) {
+        if let Some(clip) = find(&mut self.streams, id).and_then(Stream::clip_mut) {
+            clip.job.state = JobState::Accepted;
+        }
+        self.remove(promise, id);
+    }
+
     /// Forgets a clip here. A cancel that has yet to go out still does.
-    pub(super) fn remove(&mut self, promise: PromiseId, id: &str) {
+    fn remove(&mut self, promise: PromiseId, id: &str) {
         let id = own_id(&self.streams, id).to_owned();
         let is_new = find(&mut self.streams, &id).is_some_and(|stream| stream.caching.is_new);
         self.let_go(&id);

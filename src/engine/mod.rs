@@ -174,7 +174,7 @@ impl Engine {
             }
         }
         if let Some((promise, id)) = self.requests.poll(cx) {
-            self.remove(promise, &id);
+            self.remove_deleted(promise, &id);
         }
     }
 

@@ -48,6 +48,12 @@ impl Clip {
         self.job.is_accepted() && !self.log.has_ended()
     }
 
+    /// The attempt whose start may still be on its way to the server.
+    pub fn unconfirmed_attempt(&self) -> Option<u64> {
+        let attempt = self.job.attempt();
+        (self.job.is_pending() && attempt > self.log.attempt).then_some(attempt)
+    }
+
     /// Why the last answer was not taken, until the job asks something else.
     pub fn answer_error(&self) -> Option<&ClientError> {
         let (question_id, error) = self.job.refused_answer.as_ref()?;

@@ -99,7 +99,9 @@ impl JobPersistence {
             Some(time) => cx.is_leaving || cx.io.reached(time),
             None => self.stored.as_ref() != Some(&fingerprint) || !self.new_keys.is_empty(),
         };
-        if !is_due || !cx.may_use_cache() || self.waits_for_user_check(job, cx) {
+        // A stored start goes out when its user is back, so its cancel is stored whoever is signed in now.
+        let cancels_stored_job = self.has_stored() && fingerprint.cancel.is_some() && !cx.cache.is_closed();
+        if !is_due || !(cx.may_use_cache() || cancels_stored_job) || self.waits_for_user_check(job, cx) {
             return;
         }
         self.repeat_at = None;

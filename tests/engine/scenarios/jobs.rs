@@ -197,3 +197,17 @@ fn letting_go_of_a_clip_cancels_nothing() {
     assert!(page.has_closed(&connection));
     page.expect_rest();
 }
+
+#[test]
+fn no_cancel_follows_the_deletion_of_a_clip_that_the_server_had() {
+    let mut page = Page::new();
+    page.start(CLIP, &[]);
+    let start = page.connect("/start");
+    page.send(&start, opening(CLIP, "e"));
+    page.command(Command::Cancel(CLIP.into()));
+    page.answer("/cancel", 0, "");
+    page.run(|tab| tab.call(1, Call::Delete(CLIP.into())));
+    page.answer("DELETE", 204, "");
+    assert_eq!(page.tab.settled[&1], json!({}));
+    page.expect_rest();
+}

@@ -1,6 +1,6 @@
 //! What the user does and what befalls the tabs, at random moments.
 
-use paperclip::boundary::{Call, Command, PreparedStart};
+use paperclip::boundary::{CacheStatus, Call, Command, PreparedStart};
 use paperclip::engine::Conditions;
 use serde_json::json;
 
@@ -38,7 +38,7 @@ pub struct Wish {
     pub is_cached: bool,
     /// The server has refused the start itself, which leaves the next step to the user.
     pub was_refused: bool,
-    /// The tab has said that the start was the other user's, and has dropped it.
+    /// The start was the other user's, or the tab took it for that, so it may be dropped.
     pub was_disowned: bool,
 }
 
@@ -159,7 +159,9 @@ impl World {
         let files = Vec::from_iter((parts > 0).then(|| (format!("fil_{id}"), parts * 1_000 - 1)));
         self.server.log(&id).is_durable = self.rng.u8(..4) > 0;
         let is_cached = self.window(number).storage == Storage::Cached;
-        self.wishes.insert(id.clone(), Wish { parts, starter: number, is_cached, ..Wish::default() });
+        let believes_stranger = is_cached && self.window(number).tab.engine.cache_status() == CacheStatus::Off;
+        let was_disowned = self.user == Some(STRANGER) || believes_stranger;
+        self.wishes.insert(id.clone(), Wish { parts, starter: number, is_cached, was_disowned, ..Wish::default() });
         self.window(number).watched.insert(id.clone());
         let start = PreparedStart { id, is_cached, auto_retry: true, files, ..PreparedStart::default() };
         self.run(number, |tab| tab.start(start));
