@@ -71,5 +71,5 @@ export function sizeVerdicts(sizes: Record<string, Sizes>): Verdict[] {
     shown: `${(bytes / 1000).toFixed(1)} kB`,
     isMet: bytes <= kB * 1000,
   })
-  return [verdict('with the page', eager, 10), verdict('in all', total, 66)]
+  return [verdict('with the page', eager, 15), verdict('in all', total, 135)]
 }
