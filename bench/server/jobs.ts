@@ -21,6 +21,8 @@ function findScript(text: string): Script | undefined {
 /** Returns the flags that point a server at it. */
 export async function launchWorker(scope: Scope): Promise<string[]> {
   const worker = await serve(async (job, response) => {
+    // Node closes an idle connection after five seconds, which could fall just as the server uses it again.
+    response.setHeader('connection', 'close')
     // Requests may be large, and this one process must not be the bottleneck.
     let script: Script | undefined
     for await (const piece of job) script ??= findScript(String(piece))
@@ -76,7 +78,10 @@ export function call(origin: string, { path, body, method = body ? 'POST' : 'GET
       response.on('data', (piece: Buffer) => (tail = (tail + piece.subarray(-500).toString()).slice(-500)))
       response.on('error', reject).on('end', () => resolve({ status: response.statusCode ?? 0, tail }))
     })
-    outgoing.on('error', reject)
+    // A refusal can come while the body is still being written, and the socket can then fail by itself.
+    outgoing
+      .on('error', reject)
+      .on('socket', (socket) => socket.listenerCount('error') > 1 || socket.on('error', () => {}))
     for (const piece of body ?? []) outgoing.write(piece)
     outgoing.end()
   })

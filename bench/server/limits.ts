@@ -16,7 +16,7 @@ export interface Limit {
   flags?: string[]
   /** Each caller is a user of their own. */
   logins?: boolean
-  /** What a caller past the limit is told. */
+  /** A pattern for what a caller past the limit is told. */
   words: string
   prepare?: (origin: string) => Promise<void>
   /** A caller's requests, of which the last is `over` past the limit: by 0 or 1. */
@@ -53,7 +53,7 @@ const VALUES = [0, 1].map((over) =>
   Buffer.from(`{${list(999_993 + over, (index) => `"${index}":"${'x'.repeat(19)}"`)}}`),
 )
 
-export const LIMITS: Record<string, Limit> = {
+const SINGLE_LIMITS: Record<string, Limit> = {
   '`--request-bytes`, as a message': {
     words: 'request_bytes',
     calls: (id, over) => {
@@ -152,6 +152,18 @@ export const LIMITS: Record<string, Limit> = {
   },
 }
 
+const LARGEST = Object.entries(SINGLE_LIMITS).flatMap(([name, limit]) =>
+  /request-bytes|million|result|line/.test(name) ? [limit] : [],
+)
+
+export const LIMITS: Record<string, Limit> = {
+  ...SINGLE_LIMITS,
+  'the four largest, mixed': {
+    words: LARGEST.map((limit) => limit.words).join('|'),
+    calls: (id, over, number) => LARGEST[number % LARGEST.length]!.calls(id, over, number),
+  },
+}
+
 /** A caller that is told to wait does so, as the client does, unless that is the refusal which the row is about. */
 export async function measureLimit(scope: Scope, limit: Limit): Promise<string[]> {
   const flags = [...(await launchWorker(scope)), ...(limit.flags ?? [])]
@@ -166,7 +178,7 @@ export async function measureLimit(scope: Scope, limit: Limit): Promise<string[]
       ...request,
       headers: { ...request.headers, authorization: `Bearer ${token}` },
     })
-    if (tail.includes(limit.words)) return 'refused'
+    if (new RegExp(limit.words).test(tail)) return 'refused'
     if (status < 300 && !tail.includes('"error"')) return 'taken'
     if (status !== 429) throw new Error(`${request.path.slice(0, 50)} answered ${status}: ${tail}`)
     waits++

@@ -46,6 +46,10 @@ async function row(names: string[], measure: (scope: Scope) => Promise<string[]>
   const scope: Scope = { dir: tempDir('bench'), processes: [], sockets: [] }
   try {
     print([...names, ...(await measure(scope))])
+  } catch (cause) {
+    throw new Error(`${names.join(', ')} failed.\n${scope.processes.map((running) => running.output()).join('')}`, {
+      cause,
+    })
   } finally {
     await Promise.all(scope.processes.map((running) => running.stop('SIGKILL')))
     for (const socket of scope.sockets) socket.destroy()

@@ -53,18 +53,17 @@ impl Runner {
         );
         let mut writer =
             LogWriter::new(self.store.clone(), self.quota.clone(), clip_id.clone(), log, self.config.lease());
-        // A token of its own, or every frame of every job would take one lock.
-        let stopping = self.stopping.child_token();
+        // In a task of its own, it is not polled for every frame.
+        let interruption = AbortOnDropHandle::new(tokio::spawn(self.clone().interruption(clip_id.clone(), epoch)));
         let last = tokio::select! {
             biased;
             last = self.produce(job, &queue_entry, &mut writer) => last,
-            () = self.ended_elsewhere(&clip_id, &epoch) => Err(superseded()),
-            () = stopping.cancelled() => Err(Error::new(ErrorCode::Interrupted, "The server shut down before the job was done.")),
+            Ok(error) = interruption => Err(error),
         };
         // Whoever reads the last frame may start the next job at once.
         drop((queue_entry, request_memory));
         let _result_memory = memory.charge(last.as_ref().map_or(0, Bytes::len));
-        if let Some(outcome) = writer.end(last, &stopping).await {
+        if let Some(outcome) = writer.end(last, &self.stopping).await {
             tracing::info!(clip_id, outcome, ms = began.elapsed().as_millis() as u64, "job ended");
         }
     }
@@ -98,6 +97,13 @@ impl Runner {
         task.await.map_err(|_| Error::new(ErrorCode::Failed, "The job failed unexpectedly."))?
     }
 
+    async fn interruption(self: Arc<Self>, id: String, epoch: Arc<str>) -> Error {
+        match self.stopping.run_until_cancelled(self.ended_elsewhere(&id, &epoch)).await {
+            Some(()) => superseded(),
+            None => Error::new(ErrorCode::Interrupted, "The server shut down before the job was done."),
+        }
+    }
+
     /// Returns when a cancel or a delete, on any node, has ended this history.
     async fn ended_elsewhere(&self, id: &str, epoch: &str) {
         let is_over = |log: &Log| log.end.is_some() || *log.epoch != *epoch;
@@ -107,19 +113,15 @@ impl Runner {
                 Err(_) => sleep(self.config.heartbeat()).await,
             }
         };
+        watch.only_endings();
         let mut checks = interval(self.config.heartbeat());
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let announced = tokio::select! {
-                biased;
-                page = watch.changed() => page,
-                _ = checks.tick() => None,
-            };
-            let over = match announced {
-                Some(page) if *page.log.epoch == *epoch => is_over(&page.log),
-                _ => self.store.log(id).await.is_ok_and(|log| log.as_ref().is_none_or(is_over)),
-            };
-            if over {
+            tokio::select! {
+                _ = watch.changed() => {}
+                _ = checks.tick() => {}
+            }
+            if self.store.log(id).await.is_ok_and(|log| log.as_ref().is_none_or(is_over)) {
                 return;
             }
         }

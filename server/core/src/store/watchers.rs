@@ -17,9 +17,24 @@ const BACKLOG_BYTES: usize = 64 << 20;
 /// An appended page, with its share of `BACKLOG_BYTES`.
 type Change = Option<(Arc<Page>, Arc<OwnedSemaphorePermit>)>;
 
+struct Senders {
+    all: broadcast::Sender<Change>,
+    /// Only the changes that may end a history, for watchers that should not wake at every append.
+    endings: broadcast::Sender<Change>,
+}
+
+impl Senders {
+    fn send(&self, change: Change) {
+        if change.as_ref().is_none_or(|(page, _)| page.log.end.is_some()) {
+            let _ = self.endings.send(None);
+        }
+        let _ = self.all.send(change);
+    }
+}
+
 #[derive(Clone)]
 pub struct Watchers {
-    senders: Arc<Mutex<HashMap<String, broadcast::Sender<Change>>>>,
+    senders: Arc<Mutex<HashMap<String, Arc<Senders>>>>,
     backlog: Arc<Semaphore>,
 }
 
@@ -31,8 +46,8 @@ impl Default for Watchers {
 
 impl Watchers {
     pub fn watch(&self, id: &str) -> Watch {
-        let changes =
-            self.senders.lock().entry(id.into()).or_insert_with(|| broadcast::Sender::new(BACKLOG)).subscribe();
+        let new = || Arc::new(Senders { all: broadcast::Sender::new(BACKLOG), endings: broadcast::Sender::new(1) });
+        let changes = self.senders.lock().entry(id.into()).or_insert_with(new).all.subscribe();
         Watch { changes: Some(changes), id: id.into(), watchers: self.clone() }
     }
 
@@ -42,9 +57,9 @@ impl Watchers {
 
     /// With the appended page, readers that are up to date need no read. `None` makes them all read.
     pub fn announce(&self, id: &str, page: Option<Page>) {
-        let sender = self.senders.lock().get(id).cloned();
-        if let Some(sender) = sender {
-            let _ = sender.send(page.and_then(|page| self.count(page)));
+        let senders = self.senders.lock().get(id).cloned();
+        if let Some(senders) = senders {
+            senders.send(page.and_then(|page| self.count(page)));
         }
     }
 
@@ -56,8 +71,8 @@ impl Watchers {
 
     /// Makes every reader read again, after changes may have been missed.
     pub fn announce_all(&self) {
-        for sender in self.senders.lock().values() {
-            let _ = sender.send(None);
+        for senders in self.senders.lock().values() {
+            senders.send(None);
         }
     }
 }
@@ -74,6 +89,11 @@ impl Watch {
         self.changes.as_mut()?.recv().await.ok()?.map(|(page, _)| page)
     }
 
+    /// From now on, passes over appends that leave the log open. Changes so far are dropped, so read the log next.
+    pub(crate) fn only_endings(&mut self) {
+        self.changes = self.watchers.senders.lock().get(&self.id).map(|senders| senders.endings.subscribe());
+    }
+
     /// Drops the changes so far, before a read that will cover them.
     pub fn skip(&mut self) {
         self.changes = self.changes.as_ref().map(broadcast::Receiver::resubscribe);
@@ -85,7 +105,7 @@ impl Drop for Watch {
         let mut senders = self.watchers.senders.lock();
         // Under the lock, so that exactly one of two departing readers sees that it was the last.
         self.changes = None;
-        if senders.get(&self.id).is_some_and(|sender| sender.receiver_count() == 0) {
+        if senders.get(&self.id).is_some_and(|log| log.all.receiver_count() + log.endings.receiver_count() == 0) {
             senders.remove(&self.id);
         }
     }

@@ -29,11 +29,14 @@ pub struct Database {
     tails: HashMap<String, Tail>,
     /// False until `tails` is known to agree with the disk: at the start, and after a failed transaction.
     recovered: bool,
+    /// The size of the database at the last commit.
+    pages: i64,
 }
 
 impl Database {
-    pub fn new(connection: Connection) -> Self {
-        Self { connection, is_full: false, changes: Vec::new(), tails: HashMap::new(), recovered: false }
+    pub fn new(connection: Connection) -> Result<Self> {
+        let pages = space::page_count(&connection)?;
+        Ok(Self { connection, is_full: false, changes: Vec::new(), tails: HashMap::new(), recovered: false, pages })
     }
 
     pub fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -52,12 +55,10 @@ impl Database {
         if !self.recovered {
             self.recover()?;
         }
-        let changes = self.connection.total_changes();
         let value = work(self)?;
-        if self.connection.total_changes() != changes {
-            space::allocate_for_commit(&self.connection)?;
-        }
+        let pages = space::allocate_for_commit(&self.connection, self.pages)?;
         self.connection.run("COMMIT", [])?;
+        self.pages = pages;
         Ok(value)
     }
 

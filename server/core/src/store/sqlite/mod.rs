@@ -37,7 +37,7 @@ impl SqliteStore {
     /// Opens or creates the store in `directory`, which one process can use at a time.
     pub fn open(directory: &Path) -> Result<Self> {
         std::fs::create_dir_all(directory)?;
-        let database = Database::new(open::open(&directory.join("paperclip.sqlite"))?);
+        let database = Database::new(open::open(&directory.join("paperclip.sqlite"))?)?;
         let (calls, inbox) = mpsc::channel();
         let watchers = Watchers::default();
         let thread = StoreThread::new(database, watchers.clone());

@@ -32,9 +32,12 @@ pub fn open(path: &Path) -> Result<Connection> {
     space::checkpoint(&connection);
 
     connection.execute_batch("BEGIN")?;
+    let pages = space::page_count(&connection)?;
     migrate(&connection)?;
     // No other process has this file, so whatever held a lease is gone.
-    connection.execute_batch("UPDATE leases SET deadline = 0; COMMIT")?;
+    connection.execute_batch("UPDATE leases SET deadline = 0")?;
+    space::allocate_for_commit(&connection, pages)?;
+    connection.execute_batch("COMMIT")?;
     Ok(connection)
 }
 

@@ -26,9 +26,14 @@ pub fn grow_in_chunks(connection: &Connection) -> Result<()> {
     unsafe { file_control(connection, ffi::SQLITE_FCNTL_CHUNK_SIZE, &mut bytes) }
 }
 
-/// Makes the main file large enough for the open transaction.
-pub fn allocate_for_commit(connection: &Connection) -> Result<()> {
-    allocate(connection, pragma(connection, "page_count")? * pragma(connection, "page_size")?)
+/// Makes the main file large enough for the open transaction, and returns its pages. The file has room for
+/// `known_pages` already.
+pub fn allocate_for_commit(connection: &Connection, known_pages: i64) -> Result<i64> {
+    let pages = page_count(connection)?;
+    if pages > known_pages {
+        allocate(connection, pages * pragma(connection, "page_size")?)?;
+    }
+    Ok(pages)
 }
 
 fn allocate(connection: &Connection, mut file_bytes: i64) -> Result<()> {
@@ -62,7 +67,7 @@ pub fn free_reserve(connection: &Connection) -> Result<()> {
 /// Fails unless there is room for the reserve and some more.
 pub fn write_reserve(connection: &Connection) -> Result<()> {
     free_reserve(connection)?;
-    let used_pages = pragma(connection, "page_count")? - pragma(connection, "freelist_count")?;
+    let used_pages = page_count(connection)? - pragma(connection, "freelist_count")?;
     allocate(connection, used_pages * pragma(connection, "page_size")? + RESERVE_BYTES + HEADROOM_BYTES)?;
     connection.run("INSERT INTO reserve VALUES (zeroblob(?))", params![RESERVE_BYTES]).map(drop)
 }
@@ -76,6 +81,10 @@ pub fn shrink(connection: &Connection) -> Result<i64> {
         connection.pragma(None, "incremental_vacuum", spare_pages, |_| Ok(()))?;
     }
     Ok(free_pages - pragma(connection, "freelist_count")?)
+}
+
+pub fn page_count(connection: &Connection) -> Result<i64> {
+    pragma(connection, "page_count")
 }
 
 fn pragma(connection: &Connection, name: &str) -> Result<i64> {
