@@ -8,6 +8,8 @@ use reqwest::{Client, redirect};
 use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Node and uvicorn close an idle connection after 5 s. A job that is sent on it just then would fail.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Every request carries `headers`.
 pub fn build(url: &Url, headers: &HeaderMap) -> Result<Client, String> {
@@ -19,6 +21,7 @@ pub fn build(url: &Url, headers: &HeaderMap) -> Result<Client, String> {
         // No limit on the whole request, which would cut a healthy stream. A redirect would carry the key elsewhere.
         let builder = Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
             .redirect(redirect::Policy::none())
             .default_headers(headers.clone());
         // HTTP_PROXY would get the key and the prompts of a backend on this machine, which it cannot even reach.
