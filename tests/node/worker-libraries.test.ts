@@ -21,6 +21,8 @@ const step = (name) => [
   ],
 ]
 
+const throwOnce = (label) => ['at first visit', label, [['throw', label]]]
+
 /** The worker reaches the server through a proxy that a test can break. */
 async function startStack(library, { args = [], env = {} } = {}) {
   const worker = await startScriptWorker(library, env)
@@ -200,8 +202,23 @@ describe.each(LIBRARIES)('a job in %s', (library) => {
       await expect.poll(probe.labels).toEqual(['waiting', 'stopped: cancelled'])
     })
 
+    test('it tells a worker that was cut off that a later run has the job', async () => {
+      stack.proxy.intercept = ({ url, response }) =>
+        url.pathname.endsWith('/heartbeat') && probe.labels().length < 4 && !!response.writeHead(503).end()
+      const stalling = [
+        'step',
+        'b',
+        [
+          ['text', 'b '],
+          ['at first visit', 'b', [['wait for stop'], ['text', 'late']]],
+        ],
+      ]
+      expect(await run([step('a'), stalling])).toMatchObject({ status: 'completed', text: 'a b ' })
+      await expect.poll(probe.labels).toEqual(['a', 'b', 'waiting', 'b', 'stopped: lost'])
+    })
+
     test('it tells of the time limit', async () => {
-      const { error } = await run([['wait for stop']], {}, await ownStack({ args: ['--job-ms', '2000'] }))
+      const { error } = await run([['wait for stop']], {}, await ownStack({ args: ['--job-ms', '4000'] }))
       expect(error.code).toBe('CLIP_TIMEOUT')
       await expect.poll(probe.labels).toEqual(['waiting', 'stopped: timeout'])
     })
@@ -237,23 +254,37 @@ describe.each(LIBRARIES)('a job in %s', (library) => {
       expect(probe.labels()).toEqual(['a', 'b', 'c', 'c'])
     })
 
+    test('a kill of the worker between the ends of overlapping steps doubles no output', async () => {
+      const quick = ['step', 'quick', [['visit', 'quick']]]
+      const releaseQuick = probe.hold('quick')
+      const script = [step('a'), ['together', [step('slow')], [quick, ['visit', 'quick is over']]]]
+      const state = await runDisturbed(script, 'slow', async (handle) => {
+        await shows(handle, { text: 'a slow ' })
+        releaseQuick()
+        await probe.visited('quick is over')
+        await killWorker()
+      })
+      expect(state).toMatchObject({ status: 'completed', text: 'a slow ' })
+    })
+
+    test('a job whose last checkpoint a deploy has removed loses none of its new output', async () => {
+      const handle = start([
+        ['text', '1 '],
+        step('a'),
+        ['at first visit', 'old code', [['ask', 'go']]],
+        ['text', 'new'],
+      ])
+      await answer(handle, 'go', true)
+      expect((await handle.done).text).toBe('1 a new')
+    })
+
     test('a kill of the worker before any checkpoint ends the job', async () => {
       expect((await runDisturbed([step('a')], 'a', killWorker)).error.code).toBe('CLIP_INTERRUPTED')
       expect(probe.labels()).toEqual(['a'])
     })
 
     test('a retry goes on from the last checkpoint', async () => {
-      const handle = start([
-        step('a'),
-        [
-          'step',
-          'b',
-          [
-            ['text', 'b '],
-            ['throw at first visit', 'b'],
-          ],
-        ],
-      ])
+      const handle = start([step('a'), ['step', 'b', [['text', 'b '], throwOnce('b')]]])
       const failed = await handle.done
       expect(failed).toMatchObject({ status: 'error', text: 'a b ' })
       handle.retry()
@@ -293,35 +324,13 @@ describe.each(LIBRARIES)('a job in %s', (library) => {
     })
 
     test('a step whose error the job has caught is not run again', async () => {
-      const script = [
-        [
-          'catch',
-          [
-            [
-              'step',
-              'a',
-              [
-                ['text', 'a '],
-                ['throw at first visit', 'a'],
-              ],
-            ],
-          ],
-        ],
-        step('b'),
-      ]
+      const script = [['catch', [['step', 'a', [['text', 'a '], throwOnce('a')]]]], step('b')]
       expect(await runTwice(script)).toEqual({ text: 'a b end', result: ['caught a', ['b']] })
       expect(probe.labels()).toEqual(['a', 'b'])
     })
 
     test('a step that worked at its second try is not run again', async () => {
-      const flaky = [
-        'step',
-        'a',
-        [
-          ['throw at first visit', 'a'],
-          ['give', 'a'],
-        ],
-      ]
+      const flaky = ['step', 'a', [throwOnce('a'), ['give', 'a']]]
       expect((await runTwice([['catch', [flaky]], flaky])).result).toEqual(['caught a', ['a']])
       expect(probe.labels()).toEqual(['a', 'a'])
     })

@@ -48,6 +48,9 @@ async def perform(job: Job, instruction: list[Any]) -> Any:
                 return await play(job, script)
             except Exception as error:
                 return f"caught {error}"
+        case ["at first visit", label, script]:
+            if await asyncio.to_thread(visit, job, label) == 1:
+                await play(job, script)
         case ["wait for stop"]:
             try:
                 await asyncio.to_thread(visit, job, "waiting")

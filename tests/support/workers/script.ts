@@ -21,7 +21,7 @@ export type Instruction =
   | ['catch', script: Script]
   | ['fail', message: string, options?: JobErrorOptions]
   | ['throw', message: string]
-  | ['throw at first visit', label: string]
+  | ['at first visit', label: string, script: Script]
   | ['wait for stop']
   | ['detach', script: Script]
 
@@ -103,8 +103,8 @@ async function perform(job: ScriptJob, instruction: Instruction): Promise<unknow
       throw new JobError(first, second)
     case 'throw':
       throw new Error(first)
-    case 'throw at first visit':
-      if ((await visit(job, first)) === 1) throw new Error(first)
+    case 'at first visit':
+      if ((await visit(job, first)) === 1) await play(job, second)
       return undefined
     case 'wait for stop':
       await visit(job, 'waiting')

@@ -39,9 +39,6 @@ def perform_plain(job: Job | sync.Job, instruction: list[Any]) -> Any:
             raise JobError(message, **dict(*options))
         case ["throw", message]:
             raise RuntimeError(message)
-        case ["throw at first visit", label]:
-            if visit(job, label) == 1:
-                raise RuntimeError(label)
         case _:
             raise ValueError(f"There is no instruction {instruction}.")
     return None

@@ -39,6 +39,9 @@ def perform(job: Job, instruction: list[Any]) -> Any:
                 return play(job, script)
             except Exception as error:
                 return f"caught {error}"
+        case ["at first visit", label, script]:
+            if visit(job, label) == 1:
+                play(job, script)
         case ["wait for stop"]:
             visit(job, "waiting")
             job.signal.wait()
