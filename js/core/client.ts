@@ -108,7 +108,10 @@ export class PaperclipClient extends Observable<ClientState> {
   /** Downloads the file at `index` of a clip's `request.file_attachments`, on any of its owner's devices. */
   async attachment(id: string, index: number): Promise<Blob> {
     if (!Number.isSafeInteger(index) || index < 0) {
-      throw misuse(`${index} is not the index of an attachment.`, 'Give its place in `request.file_attachments`, from 0.')
+      throw misuse(
+        `${index} is not the index of an attachment.`,
+        'Give its place in `request.file_attachments`, from 0.',
+      )
     }
     return this.#bridgeFor(id).ask((engine) => engine.attachment(id, index))
   }

@@ -43,7 +43,8 @@ function parseField(field: Field): Partial<Fields> {
   if ('error' in field) return { error: parseError(field.error) }
   if ('connectionError' in field) return { connectionError: parseError(field.connectionError) }
   if ('answerError' in field) return { answerError: parseError(field.answerError) }
-  if ('question' in field) return { question: field.question && { ...field.question, data: parseJson(field.question.data) } }
+  if ('question' in field)
+    return { question: field.question && { ...field.question, data: parseJson(field.question.data) } }
   if ('meta' in field) return { meta: parseJson(field.meta) }
   if ('result' in field) return { result: parseJson(field.result) }
   return plainField(field)
