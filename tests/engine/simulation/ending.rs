@@ -14,6 +14,8 @@ use crate::support::tab::Storage;
 
 /// Longer than any backoff, patience and job together.
 const LONGEST_RECOVERY_MS: u64 = 120_000;
+/// Longer than a tab leaves a clip to another that has just written it.
+const HANDOVER_MS: u64 = 6_000;
 
 impl World {
     /// Returns how many finished clips then opened with no network.
@@ -29,11 +31,16 @@ impl World {
             survivors.iter().for_each(|&number| self.unwatch(number, SESSION));
             self.wait_for_quiet();
         }
+        // A tab that waits for news counts as quiet, though it may be about to take over another tab's caching.
+        if self.windows.values().any(waits_for_news) {
+            self.wait(HANDOVER_MS);
+            self.wait_for_quiet();
+        }
         let cache_was_sound = !self.weather.has_harmed_the_cache();
         let finished = &self.finished_in_cached_tabs() | &self.finished_unwatched();
         let forgetful = self.forgetful.clone();
         let could_keep = |window| survivors.contains(&window) || cache_was_sound && !forgetful.contains(&window);
-        // A tab that waits for news counts as quiet, though a request of a clip that it does not show may be timing out.
+        // Such a tab may also have a request that is timing out, of a clip that it does not show.
         let end = self.now + LONGEST_RECOVERY_MS;
         while let Some(request) = self.unheard_request(could_keep) {
             assert!(self.now < end, "the server never had {request}");
@@ -176,7 +183,8 @@ impl World {
             if log.runs == 0 && !was_ended && could_keep(wish.starter) {
                 return Some(format!("the start of {id}"));
             }
-            (!log.has_had_cancel && wish.canceller.is_some_and(&could_keep)).then(|| format!("the cancel of {id}"))
+            let is_cancel_owed = wish.canceller.is_some_and(&could_keep) && (log.runs > 0 || !wish.was_disowned);
+            (is_cancel_owed && !log.has_had_cancel).then(|| format!("the cancel of {id}"))
         })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
-use paperclip::boundary::{self, Command, Config, HttpRequest};
+use paperclip::boundary::{self, CacheStatus, Command, Config, HttpRequest};
 use paperclip::engine::action::{Action, HttpReply, Response, ResponseBody};
 use paperclip::engine::cache::keys;
 use paperclip::engine::{Conditions, OperationId};
@@ -181,15 +181,18 @@ impl World {
     /// Gives a tab one input, checks what it then shows, and carries out its actions.
     pub fn run(&mut self, number: usize, input: impl FnOnce(&mut Tab)) {
         let Some(window) = self.windows.get_mut(&number) else { return };
+        let held_requests = window.tab.requests.clone();
         let actions = window.tab.run(self.now, input);
+        // A start that is dropped as another user's may be one that nobody is looking at.
+        if window.tab.engine.cache_status() == CacheStatus::Off && self.weather.has_brought(&[Trouble::OtherUser]) {
+            for id in held_requests.difference(&window.tab.requests) {
+                self.wishes.get_mut(id).unwrap().was_disowned = true;
+            }
+        }
         for id in std::mem::take(&mut window.tab.updated) {
             let shown = &self.windows[&number].tab.shown[&*id];
             self.trace(format_args!("  {number} shows {id}: {shown}"));
             self.check_shown(&id, shown);
-            let is_disowned = shown.code() == "CLIP_WRONG_USER" && shown.get("canRetry") == false;
-            if let Some(wish) = self.wishes.get_mut(&*id).filter(|wish| is_disowned && wish.starter == number) {
-                wish.was_disowned = true;
-            }
         }
         self.steps += 1;
         assert!(self.steps < 50_000, "the engines spin");
