@@ -126,6 +126,8 @@ impl Context {
 
     pub fn poll_request(&mut self, request: &mut RetryingRequest, timeout: Option<u64>) -> Option<Outcome> {
         let outcome = request.poll(&mut self.io, &mut self.server.dialect, timeout)?;
+        // `under_way` still counts this request, and others may be waiting for its place.
+        self.io.needs_another_poll = true;
         match &outcome {
             Outcome::Refused(refusal) if refusal.error.code == ErrorCode::WrongUser => self.check_user(),
             // Only `hello` tells whether this server marks its answers, or whether it is bare after all.

@@ -146,7 +146,8 @@ fn is_in_hand(id: &Rc<str>, need: Need, streams: &[Stream]) -> bool {
     streams.iter().filter(|stream| stream.id == *id).any(|stream| {
         let is_watched_to_its_end =
             stream.caching.is_on() && stream.interest == Interest::Watched && stream.expects_messages();
-        let is_writing = stream.caching.is_writing() && (stream.expects_messages() || !stream.caching.is_idle());
+        let is_reading = stream.expects_messages() && stream.error.is_none();
+        let is_writing = stream.caching.is_writing() && (is_reading || !stream.caching.is_idle());
         need == Need::Sending
             || stream.caching.is_background()
             || stream.is_pending()

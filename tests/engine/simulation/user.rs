@@ -126,12 +126,18 @@ impl World {
                 }
             }
             (Cancel, Some(id), _) if id != SESSION => {
-                let was_running = !matches!(self.windows[&number].tab.shown[&id].status(), "cancelled" | "error");
+                let shown = &window.tab.shown[&id];
+                let was_running = !matches!(shown.status(), "cancelled" | "error");
+                // A cancel cannot be stored before the cache has answered, nor for a clip that a stranger has opened.
+                let is_strangers = window.storage == Storage::Cached
+                    && window.tab.engine.cache_status() == CacheStatus::Off
+                    && shown.get("pending") == false;
+                let can_be_stored = shown.get("restoring") != true && !is_strangers;
                 self.wishes.get_mut(&id).unwrap().was_cancelled = true;
                 self.run(number, |tab| tab.command(Command::Cancel(id.clone())));
                 if was_running && self.windows[&number].tab.shown[&id].status() != "completed" {
                     assert_eq!(self.windows[&number].tab.shown[&id].status(), "cancelled");
-                    self.wishes.get_mut(&id).unwrap().canceller = Some(number);
+                    self.wishes.get_mut(&id).unwrap().canceller = can_be_stored.then_some(number);
                 }
             }
             (Retry, Some(id), _) => _ = self.retry(number, &id),
