@@ -14,8 +14,8 @@ use crate::support::tab::Storage;
 
 /// Longer than any backoff, patience and job together.
 const LONGEST_RECOVERY_MS: u64 = 120_000;
-/// Longer than a tab leaves a clip to another that has just written it.
-const HANDOVER_MS: u64 = 6_000;
+/// Longer than a tab leaves a clip to another that has just written it, and than a request's timeout.
+const HANDOVER_MS: u64 = 17_000;
 
 impl World {
     /// Returns how many finished clips then opened with no network.

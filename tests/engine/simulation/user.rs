@@ -167,7 +167,12 @@ impl World {
         let is_cached = self.window(number).storage == Storage::Cached;
         let believes_stranger = is_cached && self.window(number).tab.engine.cache_status() == CacheStatus::Off;
         let was_disowned = self.user == Some(STRANGER) || believes_stranger;
-        self.wishes.insert(id.clone(), Wish { parts, starter: number, is_cached, was_disowned, ..Wish::default() });
+        // An upload needs `hello`, whose refusal may be on its way already.
+        let was_refused = parts > 0 && self.weather.has_brought(&[Refusal]);
+        self.wishes.insert(
+            id.clone(),
+            Wish { parts, starter: number, is_cached, was_disowned, was_refused, ..Wish::default() },
+        );
         self.window(number).watched.insert(id.clone());
         let start = PreparedStart { id, is_cached, auto_retry: true, files, ..PreparedStart::default() };
         self.run(number, |tab| tab.start(start));
