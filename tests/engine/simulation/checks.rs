@@ -25,9 +25,10 @@ impl World {
         let is_true =
             shown.content.0.is_empty() || histories.any(|history| shown.content.is_prefix_of(&history.content));
         assert!(is_true, "{id} is a prefix of no history: {shown}");
-        // Output that is taken back never leaves the page empty meanwhile.
-        let may_begin_again = self.weather.has_brought(&[LostLog, FailedJob, Cancel, OtherUser, DamagedEntry])
-            || self.wishes.get(id).is_some_and(|wish| wish.retries > 0);
+        // Output that is taken back never leaves the page empty meanwhile. A slow cache may bring an old start late.
+        let may_begin_again =
+            self.weather.has_brought(&[LostLog, FailedJob, Cancel, OtherUser, DamagedEntry, SlowCache])
+                || self.wishes.get(id).is_some_and(|wish| wish.retries > 0);
         let is_emptied = shown.resets > 0 && matches!(shown.status(), "idle" | "starting");
         assert!(!is_emptied || may_begin_again || !self.server.logs[id].is_durable, "{id} flashed empty: {shown}");
         let has_reason = match shown.code() {
