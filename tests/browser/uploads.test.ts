@@ -125,7 +125,8 @@ test('cancel() stops an upload, and retry() finishes it', async ({ open, job, pr
   const { bytes } = await stallMidway(tab, proxy, upload)
   await tab.run(() => app.cancel())
   await tab.shows({ status: 'cancelled', upload: null })
-  await eventually(() => expect(proxy.underWay()).toEqual([]))
+  // The page may keep a stream open, to hear of a retry made elsewhere.
+  await eventually(() => expect(proxy.underWay().filter((endpoint) => endpoint !== 'stream')).toEqual([]))
   proxy.intercept = undefined
   await tab.run(() => app.retry())
   await tab.shows({ status: 'completed' })
