@@ -3,7 +3,9 @@ const { createElement } = require('react')
 const { renderToString } = require('react-dom/server')
 const { exports: entries } = require('paperclip-client/package.json')
 
-const names = Object.keys(entries).filter((entry) => entries[entry].import)
+// A React app has neither of those frameworks installed.
+const otherFrameworks = ['./vue', './svelte']
+const names = Object.keys(entries).filter((entry) => entries[entry].import && !otherFrameworks.includes(entry))
 const touched = []
 for (const name of ['fetch', 'setTimeout', 'setInterval', 'addEventListener', 'BroadcastChannel']) {
   globalThis[name] = () => touched.push(name)
