@@ -1,28 +1,12 @@
 // @vitest-environment jsdom
-import { act, cleanup, configure, fireEvent, render, renderHook, screen, waitFor } from '@testing-library/react'
+import { act, fireEvent, render, renderHook, screen, waitFor } from '@testing-library/react'
 import { newPaperclipId } from 'paperclip-client'
 import { PaperclipDevtools } from 'paperclip-client/devtools'
-import {
-  PaperclipProvider,
-  useClipState,
-  usePaperclipEffect,
-  usePaperclipState,
-  usePaperclipStream,
-} from 'paperclip-client/react'
-import { StrictMode } from 'react'
-import { afterEach, describe, expect, vi } from 'vitest'
-import { rig } from './rig'
+import { useClipState, usePaperclipEffect, usePaperclipState, usePaperclipStream } from 'paperclip-client/react'
+import { describe, expect, vi } from 'vitest'
+import { reactRig } from './react-rig'
 
-configure({ asyncUtilTimeout: 30_000 })
-afterEach(cleanup)
-
-const test = rig().extend({
-  wrapper: ({ client }, provide) =>
-    provide(({ children }) => (
-      <StrictMode>
-        <PaperclipProvider client={client}>{children}</PaperclipProvider>
-      </StrictMode>
-    )),
+const test = reactRig().extend({
   /** The id of a clip that another device has finished. */
   finishElsewhere: ({ connect, server }, provide) =>
     provide(async (text) => (await connect().startClip(server.job().finish(text).request).done).clipId),

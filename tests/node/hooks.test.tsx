@@ -1,22 +1,14 @@
 // @vitest-environment jsdom
-import { act, cleanup, configure, render, renderHook, screen, waitFor } from '@testing-library/react'
+import { act, cleanup, render, renderHook, screen, waitFor } from '@testing-library/react'
 import { PaperclipProvider, useClipState, usePaperclip } from 'paperclip-client/react'
 import { Activity, Component, StrictMode, Suspense, useEffect } from 'react'
 import { afterEach, describe, expect, vi } from 'vitest'
 import { z } from 'zod'
-import { rig } from './rig'
+import { reactRig } from './react-rig'
 
-configure({ asyncUtilTimeout: 30_000 })
-afterEach(cleanup)
 afterEach(() => vi.restoreAllMocks())
 
-const test = rig().extend({
-  wrapper: ({ client }, provide) =>
-    provide(({ children }) => (
-      <StrictMode>
-        <PaperclipProvider client={client}>{children}</PaperclipProvider>
-      </StrictMode>
-    )),
+const test = reactRig().extend({
   /** Mounts `useClipState`, and keeps what each commit returned. */
   mount: ({ wrapper }, provide) =>
     provide((initialProps = {}) => {
