@@ -105,7 +105,7 @@ test('delivered bytes do not change when memory grows', async ({ open, job, serv
   await tab.shows({ text: 'größer' })
 })
 
-test('streaming and releasing 100 MB ten times leaves wasm memory flat', async ({ open }) => {
+test('streaming and releasing 100 MB ten times takes a few megabytes of wasm memory', async ({ open }) => {
   const tab = await open(dormant)
   // The answer is made in the page, since a gigabyte through sockets would only test those.
   const frame = events({ seq: 'SEQ', type: 'streaming', chunk: base64('x'.repeat(50_000)) }).split('"SEQ"')
@@ -132,8 +132,9 @@ test('streaming and releasing 100 MB ten times leaves wasm memory flat', async (
     }
     return rounds
   }, frame)
-  expect(rounds).toEqual(Array(10).fill({ length: 100e6, wasmBytes: rounds[0].wasmBytes }))
-  expect(rounds[0].wasmBytes).toBeLessThan(16e6)
+  expect(rounds.map(({ length }) => length)).toEqual(Array(10).fill(100e6))
+  // How the reads fall into batches decides the exact size, and wasm memory never shrinks.
+  expect(rounds.at(-1).wasmBytes).toBeLessThan(12e6)
 })
 
 test('a clip that nothing refers to any more is let go of', async ({ open, job, context }) => {
