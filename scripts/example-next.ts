@@ -1,6 +1,6 @@
 // `npm run example:next`: builds and runs examples/next with its worker and its server.
 import { exampleDir, exampleEnv, serverArgs, startNext, startWorker } from './lib/next-example'
-import { installApp, runIn } from './lib/package'
+import { installApp, packInto, runIn } from './lib/package'
 import { run } from './lib/run'
 import { startReleaseServer } from './lib/server'
 
@@ -9,6 +9,7 @@ const env = exampleEnv()
 
 run('npm', ['run', '--silent', 'build'])
 console.log('Installing and building the example.')
+await packInto(exampleDir)
 await installApp(exampleDir)
 
 const worker = await startWorker(env)

@@ -22,9 +22,8 @@ export async function packInto(folder: string): Promise<string> {
   return tarball
 }
 
-/** Installs an app that depends on `file:paperclip-client.tgz`, with a fresh tarball and any `more` packages. */
+/** Installs an app whose folder has the `paperclip-client.tgz` that it depends on, and any `more` packages. */
 export async function installApp(folder: string, more: string[] = []): Promise<void> {
-  await packInto(folder)
   // npm would keep an earlier build of the same version.
   rmSync(join(folder, 'node_modules/paperclip-client'), { recursive: true, force: true })
   const options = ['--no-package-lock', '--ignore-scripts', '--include=dev', '--prefer-offline', '--no-audit']

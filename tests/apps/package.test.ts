@@ -2,8 +2,8 @@ import { build } from 'esbuild'
 import { readdirSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, join } from 'node:path'
-import { beforeAll, expect, test } from 'vitest'
-import { packInto, runIn } from '../../scripts/lib/package'
+import { beforeAll, expect, inject, test } from 'vitest'
+import { runIn } from '../../scripts/lib/package'
 import { root } from '../../scripts/lib/paths'
 import { python } from '../../scripts/lib/python'
 import { removeDir, tempDir } from '../support'
@@ -12,7 +12,7 @@ let tarball, unpacked
 
 beforeAll(async () => {
   const dir = tempDir('package')
-  tarball = await packInto(dir)
+  tarball = join(inject('sharedInstall'), 'paperclip-client.tgz')
   await runIn(dir, ['tar', '-xzf', tarball])
   unpacked = join(dir, 'package')
   return () => removeDir(dir)
