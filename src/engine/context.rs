@@ -151,7 +151,7 @@ impl Context {
             _ => return None,
         };
         // A request that waits for the next login has to go on backing off.
-        if !answer.as_ref().is_err_and(|refusal| refusal.status == 401) {
+        if !answer.as_ref().is_err_and(Refusal::needs_login) {
             request.reset_backoff();
         }
         Some(answer)

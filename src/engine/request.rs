@@ -99,6 +99,11 @@ impl Refusal {
         matches!(self.failure, Some(SendFailure::RequestLost | SendFailure::FileLost))
     }
 
+    /// Whether the same request may succeed once the user has signed in again.
+    pub fn needs_login(&self) -> bool {
+        self.status == 401
+    }
+
     /// Whether the same request may well succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self.status, 408 | 429 | 500..) || self.error.code == ErrorCode::WrongUser

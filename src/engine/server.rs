@@ -79,7 +79,7 @@ impl Server {
     pub fn poll(&mut self, io: &mut Io) -> Option<Caller> {
         match self.hello.poll(io, &mut self.dialect, Some(REQUEST_TIMEOUT_MS))? {
             Outcome::Answered(response) => return self.take_hello(&response, io),
-            Outcome::Refused(refusal) if refusal.status == 401 && self.dialect != Dialect::Bare => {
+            Outcome::Refused(refusal) if refusal.needs_login() && self.dialect != Dialect::Bare => {
                 self.dialect.note_paperclip();
                 self.refusal = Some(refusal.error);
                 return Some(Caller::Refused);

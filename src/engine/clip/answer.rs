@@ -27,7 +27,7 @@ impl Answer {
         match cx.poll_answer(&mut self.request, REQUEST_TIMEOUT_MS) {
             Some(Ok(_)) => return Some(Ok(())),
             // A login may well expire while an answer waits offline, so the answer waits for the next one.
-            Some(Err(refusal)) if refusal.status == 401 => {}
+            Some(Err(refusal)) if refusal.needs_login() => {}
             Some(Err(refusal)) => return Some(Err(refusal.error)),
             None => {}
         }

@@ -3,7 +3,6 @@
 use crate::engine::context::Context;
 use crate::engine::error::ClientError;
 use crate::engine::request::{Outcome, REQUEST_TIMEOUT_MS, RetryingRequest};
-use crate::protocol::code::ErrorCode;
 
 #[derive(Debug)]
 pub struct Cancel {
@@ -26,9 +25,7 @@ impl Cancel {
             Some(Outcome::Streaming) => self.request.reject_answer(&mut cx.io),
             Some(_) if lacks_endpoint => return Some(Ok(())),
             // The job must not run on because a login has expired, so the cancel waits for the next one.
-            Some(Outcome::Refused(refusal))
-                if !refusal.is_transient() && refusal.error.code != ErrorCode::Unauthorized =>
-            {
+            Some(Outcome::Refused(refusal)) if !refusal.is_transient() && !refusal.needs_login() => {
                 return Some(Err(refusal.error));
             }
             _ => {}

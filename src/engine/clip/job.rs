@@ -276,7 +276,7 @@ impl Job {
 
     /// `is_unsynced` is as for `Dialect::lacks_cancel`.
     pub fn poll(&mut self, target: StartTarget, is_unsynced: bool, cx: &mut Context) -> Option<JobEvent> {
-        if let Some(event) = self.poll_answer(target.id, cx) {
+        if let Some(event) = self.poll_question_answer(target.id, cx) {
             cx.io.needs_another_poll = true;
             return Some(event);
         }
@@ -309,7 +309,7 @@ impl Job {
         }
     }
 
-    fn poll_answer(&mut self, id: &str, cx: &mut Context) -> Option<JobEvent> {
+    fn poll_question_answer(&mut self, id: &str, cx: &mut Context) -> Option<JobEvent> {
         let outcome = self.answer.as_mut()?.poll(id, cx)?;
         let question_id = self.answer.take()?.question_id;
         match outcome {

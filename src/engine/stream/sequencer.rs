@@ -45,6 +45,11 @@ impl Sequencer {
         }
     }
 
+    /// Whether all that the log held at the last `sync` has been taken. `None` before the first `sync`.
+    pub fn has_reached_head(&self) -> Option<bool> {
+        self.head.map(|head| self.seq >= head)
+    }
+
     /// Moves past a message that the fold has taken.
     pub fn advance(&mut self, span: u64, timestamp: u64, now: u64) {
         self.seq += span;

@@ -23,7 +23,7 @@ impl Stream {
             return;
         }
         let was_replacing = self.is_replacing;
-        self.is_replacing &= self.is_running() && self.sequencer.head.is_none_or(|head| self.sequencer.seq < head);
+        self.is_replacing &= self.is_running() && !self.sequencer.has_reached_head().unwrap_or(false);
         if was_reset {
             cx.io.emit(Event::Reset { id: self.id.clone(), stays_shown: self.is_replacing });
         } else if was_replacing && !self.is_replacing {
@@ -92,7 +92,7 @@ impl Stream {
 
     /// A question that is met while catching up may have been answered long ago.
     fn open_question(&self) -> Option<&Question> {
-        let is_up_to_date = self.sequencer.head.is_none_or(|head| self.sequencer.seq >= head);
+        let is_up_to_date = self.sequencer.has_reached_head().unwrap_or(true);
         self.clip()?.log.question.as_ref().filter(|_| is_up_to_date && self.is_running())
     }
 
