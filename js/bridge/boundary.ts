@@ -10,6 +10,10 @@ export type Config = {
  */
 hasScope: boolean, 
 /**
+ * The cache may hold something of this client's, also before the client has used it.
+ */
+hasCache: boolean, 
+/**
  * The client runs in a page, where an open connection keeps no process alive.
  */
 isPage: boolean, usesEventSource: boolean, maxEventBytes: number, maxCacheBytes: number, maxCacheAgeMs: number, 

@@ -32,6 +32,7 @@ export function createEngine(options: ClientOptions, listener: EngineListener): 
   const baseUrl = baseUrlOf(options)
   const config = {
     hasScope: hasScope(options),
+    hasCache: hasScope(options) || options.cacheStrategy === 'indexeddb',
     isPage: typeof document !== 'undefined',
     usesEventSource: options.transport === 'eventsource',
     maxEventBytes: toCount(options.maxEventBytes ?? DEFAULT_MAX_EVENT_BYTES),

@@ -13,6 +13,8 @@ pub type PromiseId = u32;
 pub struct Config {
     /// The client belongs to one user for good.
     pub has_scope: bool,
+    /// The cache may hold something of this client's, also before the client has used it.
+    pub has_cache: bool,
     /// The client runs in a page, where an open connection keeps no process alive.
     pub is_page: bool,
     pub uses_event_source: bool,

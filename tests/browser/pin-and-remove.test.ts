@@ -102,6 +102,14 @@ describe('remove()', () => {
   })
 })
 
+test("with no scope and the strategy 'indexeddb', a page's first call removes a cached clip", async ({ open, job }) => {
+  const tab = await open({ cacheStrategy: 'indexeddb' })
+  const clipId = await tab.complete(job, 'text')
+  await untilStored(tab, clipId)
+  await tab.run((id) => app.createClient({ cacheStrategy: 'indexeddb' }).remove(id), clipId)
+  await eventually(async () => expect(JSON.stringify(await stored(tab))).not.toContain(`i/${clipId}`))
+})
+
 test('with no scope, nothing opens IndexedDB', async ({ open, job, context }) => {
   await context.addInitScript(() => {
     const { open } = IDBFactory.prototype
@@ -114,6 +122,7 @@ test('with no scope, nothing opens IndexedDB', async ({ open, job, context }) =>
   const tab = await open()
   const clipId = await tab.start(job.finish('text').request)
   await tab.shows({ status: 'completed' })
+  expect(await tab.call('pin', clipId)).toMatchObject({ error: { code: 'VALIDATION_FAILED' } })
   expect(await tab.call('remove', clipId)).toEqual({})
   await tab.shows({ status: 'idle' })
   expect(await tab.run(() => opened)).toEqual([])

@@ -20,7 +20,7 @@ pub struct Listing {
 
 impl Listing {
     pub fn begin(promise: PromiseId, limit: u32, index: &mut Index, cx: &mut Context) -> Self {
-        if cx.config.has_scope {
+        if cx.config.has_cache {
             cx.cache.activate();
         }
         index.reload_if_failed(cx);

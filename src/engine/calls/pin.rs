@@ -30,6 +30,12 @@ impl Pin {
             cx.io.settle(promise, error.as_ref());
             return None;
         }
+        // After a reload such a client would neither show the copy nor erase it.
+        if is_pinned && !cx.config.has_cache && !cx.cache.is_open() {
+            let (message, suggestion) = ("This client has no cache to keep the clip in.", "Give the client a `scope`.");
+            cx.io.reject(promise, &ClientError::with_suggestion(ErrorCode::ValidationFailed, message, suggestion));
+            return None;
+        }
         let (id, key) = (Rc::from(id), keys::entry(id, keys::PIN));
         let changes = match is_pinned {
             true => vec![Change::Text(key, String::new()), Change::Erase(keys::entry(&id, keys::LOST))],

@@ -18,7 +18,7 @@ pub struct Removal {
 impl Removal {
     pub fn begin(promise: PromiseId, id: &str, is_new: bool, cx: &mut Context) -> Option<Self> {
         let id = Rc::from(id);
-        let may_be_stored = cx.cache.is_open() || cx.config.has_scope && !cx.cache.is_closed();
+        let may_be_stored = cx.cache.is_open() || cx.config.has_cache && !cx.cache.is_closed();
         let removal =
             may_be_stored.then(|| Self { promise, is_new, write: AwaitedWrite::begin(&id, keys::erase(&id), cx) });
         cx.io.emit(Event::Removed { id });

@@ -11,7 +11,7 @@ impl Page {
 
 /// A page of Alice's scope whose job shows "a".
 fn page_of_alice() -> Page {
-    let mut page = Page::with(Config { has_scope: true, is_page: true, ..CONFIG });
+    let mut page = Page::with(Config { has_scope: true, has_cache: true, is_page: true, ..CONFIG });
     page.sign_in("alice");
     page.command(Command::ActivateCache);
     page.start(CLIP, &[]);

@@ -143,7 +143,7 @@ impl World {
     pub fn open_window(&mut self, storage: Storage, conditions: Conditions) -> usize {
         let (has_scope, is_page) = (storage == Storage::Cached, self.rng.u8(..4) > 0);
         let (uses_event_source, seed) = (self.rng.u8(..6) == 0, self.rng.u64(..));
-        let tab = Tab::new(Config { has_scope, is_page, uses_event_source, seed, ..CONFIG });
+        let tab = Tab::new(Config { has_scope, has_cache: has_scope, is_page, uses_event_source, seed, ..CONFIG });
         let (watched, open, sent_at, knows_server, interrupted) = Default::default();
         let (number, cache_hangs) = (self.opened_windows, self.weather.brings(Trouble::HungCache));
         self.opened_windows += 1;

@@ -17,6 +17,7 @@ pub const START_TIME: u64 = 1_800_000_000_000;
 
 pub const CONFIG: Config = Config {
     has_scope: false,
+    has_cache: false,
     is_page: false,
     uses_event_source: false,
     max_event_bytes: 16 << 20,
