@@ -1,8 +1,11 @@
 // Through Puppeteer, which can leave the debugger's network log off. That log copies every byte on the main thread.
-import { launch, type Browser, type BrowserContext, type Page } from 'puppeteer-core'
+import { launch, type Browser } from 'puppeteer-core'
 import { programPath } from '../../scripts/lib/programs'
 
-const PATIENCE_MS = 120_000
+export const BROWSERS = ['chromium', 'firefox', 'webkit'] as const
+export type BrowserName = (typeof BROWSERS)[number]
+
+export const PATIENCE_MS = 120_000
 
 /** With a new profile on disk, which is erased when the browser closes. */
 export function launchBrowser(name: 'chromium' | 'firefox'): Promise<Browser> {
@@ -10,16 +13,4 @@ export function launchBrowser(name: 'chromium' | 'firefox'): Promise<Browser> {
   if (name === 'firefox') return launch({ ...options, browser: 'firefox', executablePath: programPath('firefox-esr') })
   const args = ['--no-sandbox', '--disable-gpu', '--disable-quic']
   return launch({ ...options, executablePath: programPath('chromium'), args })
-}
-
-export async function openPage(
-  browser: Browser | BrowserContext,
-  url: string,
-  before?: (page: Page) => Promise<unknown>,
-): Promise<Page> {
-  const page = await browser.newPage()
-  page.on('pageerror', (error) => console.error(`${url}: ${String(error)}`))
-  await before?.(page)
-  await page.goto(url, { timeout: PATIENCE_MS })
-  return page
 }

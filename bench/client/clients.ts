@@ -7,7 +7,7 @@ import type { Work } from './work'
 
 export interface Client {
   label: string
-  /** Its script in page/, which finds the client's name in the page's query. Without one it runs in Node. */
+  /** Its script in page/, which finds the client's name in `job`. Without one it runs in Node. */
   page?: string
   answer: (work: Work) => Answer
   /** The text that it must end with, if its result is not the work itself. */
@@ -18,6 +18,7 @@ export interface Client {
 
 const byteCount = (_: Work, { pieces }: Answer): string => String(pieces.reduce((sum, { length }) => sum + length, 0))
 
+/** Paperclip has its cache on where the name has "cached" in it. */
 const clients = {
   floor: { label: 'Floor', page: 'floor', answer: paperclipAnswer, expects: byteCount },
   'floor-reused': { label: 'Floor, reused buffer', page: 'floor', answer: paperclipAnswer, expects: byteCount },
@@ -28,12 +29,11 @@ const clients = {
   eventsource: { label: 'Paperclip, EventSource', page: 'paperclip', answer: paperclipAnswer },
   select: { label: 'Paperclip, 200 selectors', page: 'paperclip', answer: paperclipAnswer },
   'ai-sdk': { label: 'AI SDK', page: 'ai-sdk', answer: aiSdkAnswer },
+  'cached-markdown': { label: 'Paperclip, cache on', page: 'paperclip-markdown', answer: paperclipAnswer },
+  'ai-sdk-markdown': { label: 'AI SDK', page: 'ai-sdk-markdown', answer: aiSdkAnswer },
   tanstack: { label: 'TanStack AI', page: 'tanstack', answer: tanstackAnswer },
   durable: { label: 'Durable Streams', page: 'durable', answer: durableAnswer },
   'durable-text': { label: 'Durable Streams, bare text', page: 'durable', answer: durableTextAnswer },
-  'idb-read': { label: 'One read', page: 'idb', answer: rawAnswer, expects: byteCount },
-  'idb-shown': { label: 'One read, decoded and shown', page: 'idb', answer: rawAnswer },
-  restore: { label: 'Paperclip, from the cache', page: 'restore', answer: paperclipAnswer },
   'node-floor': { label: 'Floor, in Node', answer: paperclipAnswer, expects: byteCount },
   node: { label: 'Paperclip, in Node', answer: paperclipAnswer },
   upload: { label: 'Paperclip, startClip', page: 'upload', answer: rawAnswer, expects: ({ file }) => hashOf(file!) },

@@ -1,7 +1,6 @@
 // `npm run bench`: the client beside its peers. docs/performance.md has the method.
 import { cpus, loadavg, totalmem, type } from 'node:os'
 import { run } from '../../scripts/lib/run'
-import { measureCold } from './cold'
 import { measureRow } from './measure'
 import { readOptions } from './options'
 import manifest from './package.json' with { type: 'json' }
@@ -9,8 +8,7 @@ import { loadResults, RESULTS_FILE, saveOutput, type Results } from './results'
 import { startSite } from './site'
 import { measureSizes } from './sizes'
 import { Stage } from './stage'
-import { rowsTable, sizesTable, verdictsOf } from './tables'
-import { sizeVerdicts, type Verdict } from './targets'
+import { rowTable, sizesTable } from './tables'
 
 const { rows, withSizes, build, update, settings } = readOptions()
 
@@ -19,7 +17,7 @@ process.once('SIGTERM', () => process.exit(143))
 
 const earlier = update ? loadResults() : undefined
 const results: Results = {
-  version: 1,
+  version: 2,
   date: new Date().toISOString().slice(0, 10),
   machine: `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${type()}`,
   load: Math.max(loadavg()[0]!, earlier?.load ?? 0),
@@ -30,13 +28,8 @@ const results: Results = {
 
 if (build) {
   run('npm', ['run', '--silent', withSizes ? 'build' : 'build:wasm'])
-  const needsServer = rows.some((row) => row.needsServer) && !process.env.PAPERCLIP_SERVER_BIN
+  const needsServer = rows.some((row) => row.needsServer || row.isSlow) && !process.env.PAPERCLIP_SERVER_BIN
   if (needsServer) run('cargo', ['build', '--release', '--package', 'paperclip-server'])
-}
-
-function print(table: string, verdicts: Verdict[]): void {
-  console.log(table)
-  for (const { text, shown, isMet } of verdicts) console.log(`${isMet ? 'met   ' : 'MISSED'} ${text}: ${shown}`)
 }
 
 const began = performance.now()
@@ -44,9 +37,9 @@ const stage = new Stage(await startSite(settings.profile))
 for (const row of rows) {
   const rowBegan = performance.now()
   try {
-    results.rows[row.id] = await (row.network ? measureCold : measureRow)(stage, row, settings)
+    results.rows[row.id] = await measureRow(stage, row, settings)
     console.log(`\n${row.id}: ${row.title} (took ${secondsSince(rowBegan)} s)`)
-    print(rowsTable([{ ...row, title: '' }], results.rows), verdictsOf(row, results.rows))
+    console.log(rowTable(row, results.rows[row.id]!))
   } catch (error) {
     console.error(`\n${row.id} failed:`, error)
     delete results.rows[row.id]
@@ -58,7 +51,7 @@ Object.assign(results.versions, stage.versions)
 saveOutput(RESULTS_FILE, results)
 if (withSizes) {
   results.sizes = await measureSizes()
-  print(`\nsize: gzipped, without React\n${sizesTable(results.sizes)}`, sizeVerdicts(results.sizes))
+  console.log(`\nsize: gzipped, without React\n${sizesTable(results.sizes)}`)
   saveOutput(RESULTS_FILE, results)
 }
 console.log(`\nWrote ${RESULTS_FILE} after ${secondsSince(began)} s.`)

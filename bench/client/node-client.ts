@@ -1,12 +1,13 @@
-// A process of its own that reads clips in Node, and takes the same steps as a page.
+// A process of its own that reads one clip in Node, and takes the same steps as a page.
 import { createClient } from 'paperclip-client'
+import { loadWasm } from '../../js/bridge/load'
 import type { Bench, Job } from './page/job'
 import { readJob, requestOf } from './page/request'
 import { digestOfText } from './work'
 
-const [name, baseUrl] = process.argv.slice(2)
+const [job, baseUrl] = [JSON.parse(process.argv[2]!) as Job, process.argv[3]]
+const isFloor = job.client === 'node-floor'
 const client = createClient({ baseUrl })
-let job: Job
 let text = ''
 
 async function countBytes(): Promise<string> {
@@ -16,22 +17,22 @@ async function countBytes(): Promise<string> {
 }
 
 const steps: Bench & { cpuMs(): number } = {
-  prepare: async (next) => void (job = next),
+  prepare: async () => void (isFloor || (await loadWasm())),
   async run() {
     const start = performance.now()
-    text = name === 'node-floor' ? await countBytes() : (await client.startClip(requestOf(job)).done).text
-    return performance.now() - start
+    text = isFloor ? await countBytes() : (await client.startClip(requestOf(job)).done).text
+    return { wallMs: performance.now() - start }
   },
   outcome: async () => ({
     digest: digestOfText(text),
-    wasmBytes: name === 'node-floor' ? 0 : (await client.inspect()).wasmBytes,
+    wasmBytes: isFloor ? 0 : (await client.inspect()).wasmBytes,
   }),
-  cleanUp: async () => void (name === 'node-floor' || (await client.remove(job.clipId))),
+  cleanUp: async () => client.dispose(),
   cpuMs() {
     const { user, system } = process.cpuUsage()
     return (user + system) / 1000
   },
 }
 
-process.on('message', async ([step, next]: [keyof typeof steps, Job]) => process.send!([await steps[step](next)]))
+process.on('message', async (step: keyof typeof steps) => process.send!([await steps[step]()]))
 process.once('disconnect', () => process.exit())

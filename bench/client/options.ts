@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util'
 import { fail } from '../../scripts/lib/run'
+import { BROWSERS, type BrowserName } from './browser'
 import { CLIENTS } from './clients'
 import type { Settings } from './measure'
 import { GROUPS, ROWS, type Row } from './rows'
@@ -13,7 +14,8 @@ ${Object.entries(GROUPS)
   .map(([group, rows]) => `                    ${group}: ${idsOf(rows).join(' ')}`)
   .join('\n')}
   --clients a,b   ${Object.keys(CLIENTS).join(' ')}
-  --runs N        timed runs of each client (default: 5, or 3 of a slow one)
+  --browser NAME  run the rows in ${BROWSERS.join(' or ')}
+  --runs N        runs of each client, each in a new page (default: 7, or 3 of a slow one)
   --profile       save a CPU profile of each client, and print its top functions
   --update        keep the last results of the rows that are not run
   --no-trace      do not look for the longest task
@@ -37,9 +39,16 @@ export function readOptions(): Options {
   const names = chosen(values.rows, [...Object.keys(GROUPS), ...idsOf(ROWS), 'size'])
   const ids = names.flatMap((name) => (groups[name] ? idsOf(groups[name]) : name))
   const clients = chosen(values.clients, Object.keys(CLIENTS))
+  const [browser] = values.browser === undefined ? [] : (chosen(values.browser, [...BROWSERS]) as BrowserName[])
   const rows = ROWS.filter(({ id }) => ids.includes(id))
-    .map((row) => ({ ...row, clients: row.clients.filter((name) => clients.includes(name)) }))
+    .map((row) => ({
+      ...row,
+      browser: browser ?? row.browser,
+      clients: row.clients.filter((name) => clients.includes(name)),
+    }))
     .filter((row) => row.clients.length)
+  if (rows.some((row) => row.isSlow && (row.browser ?? 'chromium') !== 'chromium'))
+    fail('Only Chromium can be slowed down.')
   const withSizes = ids.includes('size')
   if (!rows.length && !withSizes) fail('None of those clients runs those rows.')
   const settings = { runs: Number(values.runs) || undefined, profile: values.profile, trace: !values['no-trace'] }
@@ -51,7 +60,7 @@ function parse() {
   const flag = { type: 'boolean', default: false } as const
   const flags = { profile: flag, update: flag, 'no-trace': flag, 'no-build': flag, help: flag }
   try {
-    return parseArgs({ options: { rows: text, clients: text, runs: text, ...flags } }).values
+    return parseArgs({ options: { rows: text, clients: text, browser: text, runs: text, ...flags } }).values
   } catch (error) {
     return fail(`${(error as Error).message}\n${USAGE}`)
   }

@@ -3,28 +3,28 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Sizes } from '../../scripts/lib/gzipped-sizes'
 import { root } from '../../scripts/lib/paths'
+import type { Times } from './page/job'
 
-export interface Sample {
-  wallMs: number
+export interface Sample extends Times {
   /** Main-thread CPU time, and in Node that of all threads. */
   cpuMs?: number
   longestTaskMs?: number
   /** How much more the JavaScript heap and its buffers hold with the result on the page. */
   heapBytes?: number
   wasmBytes?: number
+  /** What the page was sent during the run, HTTP's own bytes too. */
+  wireBytes?: number
 }
 
 export interface Figures extends Sample {
   runs: number
-  /** The run before those that the medians are of, when the code is not yet optimised. */
-  first?: Sample
 }
 
 /** Medians, by row and then by client. */
 export type Measured = Record<string, Record<string, Figures>>
 
 export interface Results {
-  version: 1
+  version: 2
   date: string
   machine: string
   /** The load average when the run began. */
@@ -45,7 +45,7 @@ export function saveOutput(path: string, value: unknown): void {
 
 export function loadResults(): Results {
   const results = JSON.parse(readFileSync(RESULTS_FILE, 'utf8')) as Results
-  if (results.version !== 1) throw new Error(`${RESULTS_FILE} is of another version. Run \`npm run bench\` again.`)
+  if (results.version !== 2) throw new Error(`${RESULTS_FILE} is of another version. Run \`npm run bench\` again.`)
   return results
 }
 
@@ -58,6 +58,6 @@ function median(values: number[]): number {
 export function summarise(samples: Sample[]): Figures {
   const figures: Figures = { wallMs: 0, runs: samples.length }
   for (const key of Object.keys(samples[0]!) as (keyof Sample)[])
-    figures[key] = median(samples.map((each) => each[key]!))
+    if (samples[0]![key] !== undefined) figures[key] = median(samples.map((each) => each[key]!))
   return figures
 }

@@ -1,12 +1,17 @@
 // What the rows share. Browsers and the real server start when a row first needs them.
 import type { Browser } from 'puppeteer-core'
 import { startServer, type TestServer } from '../../tests/support/server'
-import { launchBrowser } from './browser'
+import { launchWebKit, type WebKit } from '../../tests/support/webkit'
+import { launchBrowser, type BrowserName } from './browser'
+import { CLIENTS, type ClientName } from './clients'
+import type { Job } from './page/job'
+import { chromiumRunner, firefoxRunner, nodeRunner, webKitRunner, type Runner } from './runners'
 import type { Site } from './site'
 
 export class Stage {
   readonly versions: Record<string, string> = {}
   private readonly browsers = new Map<string, Browser>()
+  private webKit: WebKit | undefined
   private realServer: TestServer | undefined
 
   constructor(readonly site: Site) {}
@@ -20,14 +25,23 @@ export class Stage {
     return this.browsers.get(name)!
   }
 
+  /** A new tab, or a new process of Node. */
+  async runner(job: Job, browser: BrowserName): Promise<Runner> {
+    const { page } = CLIENTS[job.client as ClientName]
+    if (!page) return nodeRunner(job, this.site.url)
+    const url = await this.site.urlOf(page, job)
+    if (browser === 'webkit') return webKitRunner((this.webKit ??= await launchWebKit()), url)
+    return (browser === 'firefox' ? firefoxRunner : chromiumRunner)(await this.browser(browser), url)
+  }
+
   async server(): Promise<string> {
     const { url } = this.site
-    const args = ['--allow-origin', url, '--upstream', `${url}/api/worker`, '--upstream-kind', 'worker']
+    const args = ['--allow-origin', url, '--upstream', `${url}/worker`, '--upstream-kind', 'worker']
     return (this.realServer ??= await startServer({ args, profile: 'release' })).url
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.browsers.values()].map((browser) => browser.close()))
+    await Promise.all([...this.browsers.values(), this.webKit].map((browser) => browser?.close()))
     await Promise.all([this.realServer?.stop(), this.site.stop()])
   }
 }

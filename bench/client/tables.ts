@@ -3,7 +3,6 @@ import type { Sizes } from '../../scripts/lib/gzipped-sizes'
 import { isOurs, labelOf } from './clients'
 import type { Figures, Measured } from './results'
 import type { Row } from './rows'
-import { NO_LONG_TASK, sizeVerdicts, type Verdict } from './targets'
 
 /** The first line is the head. A column with nothing in it is left out. */
 export function markdownTable([head = [], ...body]: string[][]): string {
@@ -20,40 +19,28 @@ export function figure(value: number | undefined): string {
 
 const megabytes = (bytes: number | undefined): string => (bytes ? figure(Math.max(0, bytes) / 1e6) : '')
 
-const HEAD = [
-  'Work',
-  'Client',
-  'CPU ms',
-  'Wall ms',
-  'Ratio',
-  'Per second',
-  'First run, CPU ms',
-  'Longest task ms',
-  'Heap MB',
-  'Wasm MB',
-  'Runs',
-]
-
-export function rowsTable(rows: Row[], measured: Measured): string {
-  const lines = rows.flatMap(({ id, title, count }) => {
-    const clients = Object.entries(measured[id]!)
-    const cost = ({ cpuMs, wallMs }: Figures): number => cpuMs ?? wallMs
-    const ours = clients.some(([name]) => !isOurs(name)) && clients.find(([name]) => isOurs(name))?.[1]
-    return clients.map(([name, figures], index) => [
-      index ? '' : title,
-      labelOf(name),
-      figure(figures.cpuMs),
-      figure(figures.wallMs),
-      ours ? (cost(figures) / cost(ours)).toFixed(2) : '',
-      figure(count && (count * 1000) / figures.wallMs),
-      figure(figures.first?.cpuMs),
-      figures.first?.longestTaskMs ? `${figure(figures.longestTaskMs)} (${figure(figures.first.longestTaskMs)})` : '',
-      megabytes(figures.heapBytes),
-      megabytes(figures.wasmBytes),
-      String(figures.runs),
-    ])
-  })
-  return markdownTable([HEAD, ...lines])
+/** All figures of one row. The ratio is of CPU time, or without that of wall time, over Paperclip's. */
+export function rowTable({ count }: Row, measured: Measured[string]): string {
+  const clients = Object.entries(measured)
+  const cost = ({ cpuMs, wallMs }: Figures): number => cpuMs ?? wallMs
+  const ours = clients.find(([name]) => isOurs(name))?.[1]
+  const columns: Record<string, (figures: Figures) => string> = {
+    'CPU ms': ({ cpuMs }) => figure(cpuMs),
+    'Wall ms': ({ wallMs }) => figure(wallMs),
+    Ratio: (figures) => (ours ? (cost(figures) / cost(ours)).toFixed(2) : ''),
+    'Since navigation': ({ visitMs }) => figure(visitMs),
+    'Per second': ({ wallMs }) => figure(count && (count * 1000) / wallMs),
+    'Longest task ms': ({ longestTaskMs }) => figure(longestTaskMs),
+    'Wire kB': ({ wireBytes }) => figure(wireBytes && wireBytes / 1000),
+    'Heap MB': ({ heapBytes }) => megabytes(heapBytes),
+    'Wasm MB': ({ wasmBytes }) => megabytes(wasmBytes),
+    Runs: ({ runs }) => String(runs),
+  }
+  const lines = clients.map(([name, figures]) => [
+    labelOf(name),
+    ...Object.values(columns).map((cell) => cell(figures)),
+  ])
+  return markdownTable([['Client', ...Object.keys(columns)], ...lines])
 }
 
 export function sizesTable(sizes: Record<string, Sizes>): string {
@@ -63,21 +50,4 @@ export function sizesTable(sizes: Record<string, Sizes>): string {
     figure(total / 1000),
   ])
   return markdownTable([['Library', 'With the page, kB', 'In all, kB'], ...lines])
-}
-
-export function verdictsOf(row: Row, measured: Measured): Verdict[] {
-  return [...(row.targets ?? []), NO_LONG_TASK].flatMap((target) => target(measured, row.id) ?? [])
-}
-
-/** Every target, but the one on long tasks only where it is missed. */
-export function targetsTable(rows: Row[], measured: Measured, sizes: Record<string, Sizes>): string {
-  const groups: [string, Verdict[]][] = rows.map((row) => {
-    const longTask = NO_LONG_TASK(measured, row.id)
-    return [row.title, verdictsOf(row, measured).filter(({ text, isMet }) => !isMet || text !== longTask?.text)]
-  })
-  groups.push(['Gzipped size', sizeVerdicts(sizes)])
-  const lines = groups.flatMap(([title, verdicts]) =>
-    verdicts.map(({ text, shown, isMet }, index) => [index ? '' : title, text, shown, isMet ? 'met' : '**missed**']),
-  )
-  return markdownTable([['Work', 'Target', 'Measured', 'Result'], ...lines])
 }

@@ -17,6 +17,8 @@ export interface Work {
   paceMs?: number
   /** The job has ended before the client asks, so a server may send it in its most compact form. */
   isBacklog?: boolean
+  /** The job goes on after these tokens, until the run is over. */
+  isUnfinished?: boolean
   /** As Python's `json.dumps(sort_keys=True)` writes it, with CRLF line ends. */
   isPython?: boolean
 }
@@ -28,12 +30,28 @@ the contracts that were signed in São Paulo before March. The note from Tokyo r
 from Kyiv reads дякуємо за звіт. Nothing else in the attached documents needs attention before the next meeting. 🚀
 `
 
-const WORD_PIECES = PROSE.match(/\s?[A-Za-zÀ-ž]{1,7}|\s?[а-їє]{1,3}|\s?\d{1,3}|\s?[^]/gu)!
-  .map((piece) => Buffer.from(piece))
-  .flatMap((bytes) => (bytes.includes('🚀') ? [bytes.subarray(0, -2), bytes.subarray(-2)] : [bytes]))
+export const MARKDOWN = `## Findings
 
-export function tokens(count: number): Work {
-  const pieces = Array.from({ length: count }, (_, index) => WORD_PIECES[index % WORD_PIECES.length]!)
+${PROSE}
+- **Rounding:** convert each amount *once*, in \`importInvoices\`.
+- **Contracts:** review those that were signed before March.
+
+| Office | Invoices | Difference |
+| --- | --- | --- |
+| Zürich | 1,204 | 0.4% |
+| Lisbon | 3,608 | 0.1% |
+
+`
+
+const piecesOf = (text: string): Buffer[] =>
+  text
+    .match(/\s?[A-Za-zÀ-ž]{1,7}|\s?[а-їє]{1,3}|\s?\d{1,3}|\s?[^]/gu)!
+    .map((piece) => Buffer.from(piece))
+    .flatMap((bytes) => (bytes.includes('🚀') ? [bytes.subarray(0, -2), bytes.subarray(-2)] : [bytes]))
+
+export function tokens(count: number, text = PROSE): Work {
+  const once = piecesOf(text)
+  const pieces = Array.from({ length: count }, (_, index) => once[index % once.length]!)
   // The last one must not be half a character.
   if (Buffer.concat(pieces.slice(-2)).toString().endsWith('\ufffd')) pieces[count - 1] = Buffer.from('.')
   return { tokens: pieces }
@@ -73,7 +91,7 @@ export function file(bytes: number): Work {
   return { file: createHash('shake128', { outputLength: bytes }).update('paperclip').digest() }
 }
 
-/** The SHA-256 of what a client must end up with, as page/harness.tsx computes it. */
+/** The SHA-256 of what a client must end up with, as page/steps.ts computes it. */
 export function digestOf(work: Work): string {
   const all = work.items ?? []
   const data = all[0]?.id ? [all.flatMap((item) => item.data)] : all.map((item) => item.data)
@@ -86,9 +104,4 @@ export function digestOf(work: Work): string {
 
 export function digestOfText(text: string): string {
   return digestOf({ tokens: [Buffer.from(text)] })
-}
-
-/** A very small job of the same kind. */
-export function sampleOf({ tokens, items, file, isBacklog }: Work): Work {
-  return { tokens: tokens?.slice(0, 10), items: items?.slice(0, 3), file: file?.subarray(0, 1000), isBacklog }
 }

@@ -6,7 +6,7 @@ import { fail } from '../../scripts/lib/run'
 import { chart } from './chart'
 import { loadResults } from './results'
 import { GROUPS, ROWS } from './rows'
-import { rowsTable, sizesTable, targetsTable } from './tables'
+import { sizesTable } from './tables'
 
 const BUSY_LOAD = 2
 
@@ -19,9 +19,7 @@ if (!sizes || missing.length)
 const software = Object.entries(versions).map(([name, version]) => `${name} ${version}`)
 const warning = load > BUSY_LOAD ? ' **The machine was busy: wall times and rates are not representative.**' : ''
 const parts: Record<string, string> = {
-  ...Object.fromEntries(Object.entries(GROUPS).map(([name, group]) => [name, rowsTable(group, rows)])),
   size: sizesTable(sizes),
-  targets: targetsTable(ROWS, rows, sizes),
   machine: `Measured on ${date}, on ${machine}, at a load average of ${load.toFixed(1)}.${warning}\n\nVersions: ${software.join(', ')}.`,
 }
 

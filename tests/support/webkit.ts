@@ -1,7 +1,7 @@
 // Neither Playwright nor Puppeteer drives the system's WebKitGTK, so this speaks WebDriver to it.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { expect, vi } from 'vitest'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { startProcess } from '../../scripts/lib/process'
 import { programPath } from '../../scripts/lib/programs'
 import { freePort } from './http'
@@ -22,6 +22,7 @@ export interface WebKit {
 
 type Send = <Value = void>(method: string, path: string, body?: object) => Promise<Value>
 
+const START_TIMEOUT_MS = 60_000
 const SCRIPT_TIMEOUT_MS = 120_000
 
 /** Its storage is in memory, as in Safari's private mode. */
@@ -67,7 +68,13 @@ function sendTo(base: string): Send {
 
 async function openSession(url: string): Promise<Send> {
   const driver = sendTo(url)
-  await vi.waitFor(async () => expect(await driver('GET', '/status')).toMatchObject({ ready: true }), 60_000)
+  const signal = AbortSignal.timeout(START_TIMEOUT_MS)
+  const isReady = (): Promise<boolean> =>
+    driver<{ ready: boolean }>('GET', '/status').then(
+      ({ ready }) => ready,
+      () => false,
+    )
+  while (!(await isReady())) await sleep(50, undefined, { signal })
   const capabilities = { alwaysMatch: { timeouts: { script: SCRIPT_TIMEOUT_MS } } }
   const { sessionId } = await driver<{ sessionId: string }>('POST', '/session', { capabilities })
   return sendTo(`${url}/session/${sessionId}`)

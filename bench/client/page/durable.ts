@@ -1,12 +1,14 @@
 // Durable Streams has no hook for this, so it renders as the plain client does.
 import { stream } from '@durable-streams/client'
-import { clientName, enter } from './harness'
+import { enter } from './harness'
+import { job } from './steps'
 import { useFrames, type Reader } from './use-frames'
 
-const read: Reader = async ({ clipId, isBacklog }, changed) => {
+const read: Reader = async (changed) => {
+  const { clipId, isBacklog } = job
   const url = `${location.origin}/api/streams/${clipId}${isBacklog ? '' : '?follow'}`
   const response = await stream<{ delta: string }>({ url, live: !isBacklog && 'sse', warnOnHttp: false })
-  let text = clientName === 'durable-text' ? await response.text() : ''
+  let text = job.client === 'durable-text' ? await response.text() : ''
   const view = (): { text: string } => ({ text })
   if (text) return changed(view)
   await new Promise<void>((resolve, reject) => {
@@ -19,4 +21,4 @@ const read: Reader = async ({ clipId, isBacklog }, changed) => {
   })
 }
 
-enter({ useView: (job) => useFrames(job, read) })
+enter({ useView: () => useFrames(read) })

@@ -1,8 +1,9 @@
 // A careful client for Paperclip's frames in plain JavaScript, as fast as we could make it.
 import { createParser } from 'eventsource-parser'
 import type { Item } from '../work'
-import { clientName, enter, type View } from './harness'
+import { enter } from './harness'
 import { readJob } from './request'
+import { job, type View } from './steps'
 import { useFrames, type Reader } from './use-frames'
 
 declare global {
@@ -37,7 +38,7 @@ function createUtf8Decoder(): (bytes: Uint8Array) => string {
 const scratch = new Uint8Array(4 << 20)
 
 /** Below this, a loop is faster than a call to the browser's decoder. */
-const SHORT_CHUNK = clientName === 'plain-usual' ? 0 : 64
+const SHORT_CHUNK = job.client === 'plain-usual' ? 0 : 64
 
 const SEXTETS = new Int8Array(128).fill(-1)
 for (let value = 0; value < 64; value++) SEXTETS[btoa(String.fromCharCode(value << 2)).charCodeAt(0)] = value
@@ -109,7 +110,7 @@ class Content {
   }
 }
 
-const read: Reader = async (job, changed) => {
+const read: Reader = async (changed) => {
   const content = new Content()
   let [seq, chunkId, isComplete] = [1, 1, false]
   const parser = createParser({
@@ -134,4 +135,4 @@ const read: Reader = async (job, changed) => {
   if (!isComplete) throw new Error('The stream was cut.')
 }
 
-enter({ useView: (job) => useFrames(job, read) })
+enter({ useView: () => useFrames(read) })

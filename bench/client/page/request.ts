@@ -6,7 +6,7 @@ export function requestOf({ clipId }: Job) {
   return { clip_id: clipId, model: 'bench', messages: [{ role: 'user' as const, content: PROMPT }] }
 }
 
-const readsAsUsual = typeof location === 'undefined' || /=(floor|plain-usual)$/.test(location.search)
+const READ_AS_USUAL = ['floor', 'node-floor', 'plain-usual']
 
 let buffer = new ArrayBuffer(1 << 20)
 
@@ -17,18 +17,27 @@ export async function readJob(job: Job, onRead: (bytes: Uint8Array) => void, bas
     headers: { accept: 'text/event-stream', 'content-type': 'application/json' },
     body: JSON.stringify(requestOf(job)),
   })
-  if (readsAsUsual) {
+  const reader = READ_AS_USUAL.includes(job.client) ? undefined : reusingReader(response)
+  if (!reader) {
     const reader = response.body!.getReader()
     for (let read = await reader.read(); !read.done; read = await reader.read()) onRead(read.value)
     return
   }
-  const reader = response.body!.getReader({ mode: 'byob' })
   // One buffer for all reads is cheaper than a new one for each.
   for (;;) {
     const { done, value } = await reader.read(new Uint8Array(buffer))
     buffer = value!.buffer
     if (done) return
     onRead(value)
+  }
+}
+
+/** WebKit has none. */
+function reusingReader({ body }: Response): ReadableStreamBYOBReader | undefined {
+  try {
+    return body!.getReader({ mode: 'byob' })
+  } catch {
+    return undefined
   }
 }
 

@@ -4,13 +4,14 @@ import type { Item } from '../work'
 import { enter } from './harness'
 import { channelOf } from './job'
 import { fetchWork } from './request'
+import { job } from './steps'
 import { useFrames, type Reader } from './use-frames'
 
 let clients: PaperclipClient[]
 let agents: Agent[]
 let toSend: Item[]
 
-const read: Reader = async (_, changed) => {
+const read: Reader = async (changed) => {
   const items: Item[] = []
   agents[1]!.on('finding', (data) => items.push({ type: 'finding', data }))
   for (const { data } of toSend) await agents[0]!.send('receiver', 'finding', data)
@@ -18,13 +19,13 @@ const read: Reader = async (_, changed) => {
 }
 
 enter({
-  async prepare(job) {
+  async prepare() {
     toSend = (await (await fetchWork()).json()) as Item[]
     clients = [0, 1].map(() => createClient({ baseUrl: job.server }))
     agents = ['sender', 'receiver'].map((name, index) => clients[index]!.channel(channelOf(job)).bind(name))
     await Promise.all(agents.map(({ ready }) => ready))
   },
-  useView: (job) => useFrames(job, read),
+  useView: () => useFrames(read),
   async cleanUp() {
     await Promise.all(agents.map((agent) => agent.unbind()))
     clients.forEach((client) => client.dispose())

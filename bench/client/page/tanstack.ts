@@ -1,7 +1,7 @@
 import { fetchServerSentEvents, useChat } from '@tanstack/ai-react'
-import { useEffect } from 'react'
 import { enter } from './harness'
 import { PROMPT } from './request'
+import { job } from './steps'
 
 const connection = fetchServerSentEvents('/api/chat')
 
@@ -17,14 +17,13 @@ const chunkStrategy = {
 }
 
 enter({
-  useView({ clipId }) {
+  useView() {
     const { messages, isLoading, error, sendMessage } = useChat({
       connection,
-      threadId: clipId,
+      threadId: job.clipId,
       streamProcessor: { chunkStrategy },
     })
-    useEffect(() => void sendMessage(PROMPT), [sendMessage])
     const part = messages[1]?.parts.find((part) => part.type === 'text')
-    return { isDone: !isLoading && !!part, error, text: part?.content }
+    return { start: () => sendMessage(PROMPT), isDone: !isLoading && !!part, error, text: part?.content }
   },
 })

@@ -1,27 +1,26 @@
-import { useEffect, useState } from 'react'
-import type { View } from './harness'
-import type { Job } from './job'
+import { useState } from 'react'
+import type { View } from './steps'
 
-/** Reads a job to its end, calling `changed` with what makes its view whenever there is news. */
-export type Reader = (job: Job, changed: (view: () => Partial<View>) => void) => Promise<void>
+/** Reads the job to its end, calling `changed` with what makes its view whenever there is news. */
+export type Reader = (changed: (view: () => Partial<View>) => void) => Promise<void>
 
 /** Renders at most once an animation frame, and at once at the end. */
-export function useFrames(job: Job, read: Reader): View {
-  const [view, setView] = useState<View>({ isDone: false })
-  useEffect(() => {
+export function useFrames(read: Reader): View {
+  const [view, setView] = useState<Partial<View>>({})
+  function start(): void {
     let [frame, latest] = [0, (): Partial<View> => ({})]
     const show = (end?: Partial<View>): void => {
       if (end) cancelAnimationFrame(frame)
       frame = 0
-      setView({ isDone: false, ...latest(), ...end })
+      setView({ ...latest(), ...end })
     }
-    read(job, (view) => {
+    read((view) => {
       latest = view
       frame ||= requestAnimationFrame(() => show())
     }).then(
       () => show({ isDone: true }),
       (error: unknown) => show({ error }),
     )
-  }, [job, read])
-  return view
+  }
+  return { start, isDone: false, ...view }
 }

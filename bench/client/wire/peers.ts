@@ -10,11 +10,11 @@ export function aiSdkAnswer(work: Work): Answer {
     { type: 'start' },
     { type: 'text-start', id: '0' },
     ...tokenTexts(work).map((delta) => ({ type: 'text-delta', id: '0', delta })),
-    { type: 'text-end', id: '0' },
-    { type: 'finish' },
-  ]
-  const events = [...parts.map(dataEvent), 'data: [DONE]\n\n']
-  return eventStream(events, work.paceMs, { 'x-vercel-ai-ui-message-stream': 'v1' })
+  ].map(dataEvent)
+  const ending = `${dataEvent({ type: 'text-end', id: '0' })}${dataEvent({ type: 'finish' })}data: [DONE]\n\n`
+  const headers = { 'x-vercel-ai-ui-message-stream': 'v1' }
+  if (work.isUnfinished) return { ...eventStream(parts, work.paceMs, headers), ending }
+  return eventStream([...parts, ending], work.paceMs, headers)
 }
 
 /** AG-UI events. */

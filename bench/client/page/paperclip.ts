@@ -1,0 +1,4 @@
+import { paperclip } from './paperclip-contender'
+import { enter } from './harness'
+
+enter(paperclip)
