@@ -25,7 +25,10 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Resumable AI jobs, sessions and agent channels over server-sent events
 #[derive(Parser)]
-#[command(version, after_help = "PAPERCLIP_JWT_SECRET turns logins on. Any address but loopback needs it.")]
+#[command(
+    version,
+    after_help = "PAPERCLIP_JWT_SECRET or --jwks-url turns logins on. Any address but loopback needs them."
+)]
 struct Options {
     /// The address to listen on
     #[arg(long, env = "PAPERCLIP_HOST", default_value = "127.0.0.1")]
@@ -93,8 +96,8 @@ async fn run(options: Options) -> Result<(), String> {
         Some(secret) => Some(secret.into_string().map_err(|_| format!("{SECRET_VARIABLE} is not UTF-8"))?),
         None => None,
     };
-    let handler = handlers::build(&options.handlers, config.jwt_secret.is_some())?;
-    let listener = listen(&options.host, options.port, config.jwt_secret.is_some())
+    let handler = handlers::build(&options.handlers, config.has_logins())?;
+    let listener = listen(&options.host, options.port, config.has_logins())
         .await
         .map_err(|cause| format!("cannot listen on {}:{}: {cause}", options.host, options.port))?;
     let address = listener.local_addr().map_err(|cause| cause.to_string())?;
@@ -156,7 +159,9 @@ async fn open_redis(_url: &str) -> Result<Arc<dyn Store>, StoreError> {
 async fn listen(host: &str, port: u16, has_logins: bool) -> std::io::Result<TcpListener> {
     let address = listener::resolve(host, port).await?;
     if !address.ip().is_loopback() && !has_logins {
-        return Err(std::io::Error::other(format!("any address but loopback needs logins: set {SECRET_VARIABLE}")));
+        return Err(std::io::Error::other(format!(
+            "any address but loopback needs logins: set {SECRET_VARIABLE} or --jwks-url"
+        )));
     }
     listener::bind(address)
 }

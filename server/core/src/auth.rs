@@ -5,18 +5,14 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, COOKIE};
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use percent_encoding::percent_decode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use crate::clock::now_ms;
 use crate::error::{Error, ErrorCode};
 use crate::store::Log;
+use crate::tokens::{TokenVerifier, expired, invalid_token};
 
-/// The clock that signs a token may be this far ahead of ours.
-const CLOCK_LEEWAY_SECONDS: u64 = 60;
 /// Names the user for whom the client means the request.
 const USER_HEADER: &str = "paperclip-user";
 
@@ -37,17 +33,16 @@ pub enum Caller {
 
 impl Caller {
     /// The user whose token the request carries.
-    pub fn authenticate(headers: &HeaderMap, secret: &str) -> Result<Self, Error> {
+    pub async fn authenticate(headers: &HeaderMap, verifier: &TokenVerifier) -> Result<Self, Error> {
         let token = find_token(headers)
             .ok_or_else(|| Error::new(ErrorCode::Unauthorized, "You are not signed in: the request has no token."))?;
-        let claims: Claims = verify(token, secret.as_bytes())?;
+        let claims: Claims = verifier.verify(token).await?;
         if claims.sub.is_empty() {
             return Err(invalid_token("has an empty `sub`"));
         }
         let meant = headers.get(USER_HEADER).map(|name| percent_decode(name.as_bytes()));
         let is_someone_else = meant.is_some_and(|name| name.ne(claims.sub.bytes()));
         let caller = Self::User(Arc::new(claims));
-        // The library counts whole seconds; a stream closes to the millisecond.
         if caller.time_left().is_zero() {
             return Err(expired());
         }
@@ -92,32 +87,6 @@ impl Caller {
 pub fn not_granted(claim: &str, channel: &str) -> Error {
     Error::new(ErrorCode::NotFound, format!("This account has no `{claim}` access to {channel}."))
         .suggest("Sign in with an account that has access.")
-}
-
-/// The claims of an HS256 JWT that is valid now.
-pub fn verify<T: DeserializeOwned>(token: &str, secret: &[u8]) -> Result<T, Error> {
-    let mut rules = Validation::new(Algorithm::HS256);
-    (rules.leeway, rules.validate_nbf, rules.validate_aud) = (CLOCK_LEEWAY_SECONDS, true, false);
-    // The leeway is only for `nbf`, so this takes it back from `exp`.
-    rules.reject_tokens_expiring_in_less_than = CLOCK_LEEWAY_SECONDS;
-    match jsonwebtoken::decode(token, &DecodingKey::from_secret(secret), &rules) {
-        Ok(token) => Ok(token.claims),
-        Err(cause) => Err(match cause.kind() {
-            ErrorKind::ExpiredSignature => expired(),
-            ErrorKind::ImmatureSignature => invalid_token("is not valid yet"),
-            ErrorKind::InvalidSignature => invalid_token("was not signed with this server's secret"),
-            ErrorKind::Json(cause) => invalid_token(&format!("is malformed ({cause})")),
-            _ => invalid_token("is not an HS256 JWT with `sub` and `exp`"),
-        }),
-    }
-}
-
-fn expired() -> Error {
-    Error::new(ErrorCode::Unauthorized, "Your sign-in has expired.")
-}
-
-fn invalid_token(problem: &str) -> Error {
-    Error::new(ErrorCode::Unauthorized, format!("Your sign-in was not accepted, because its token {problem}."))
 }
 
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {

@@ -18,6 +18,20 @@ pub struct Config {
     /// Turns logins on. The binary reads it from PAPERCLIP_JWT_SECRET.
     #[arg(skip)]
     pub jwt_secret: Option<String>,
+    /// Turns logins on for an identity provider's RS256, ES256 and EdDSA tokens: the address of its public keys
+    #[arg(long, env = "PAPERCLIP_JWKS_URL", value_name = "URL", value_parser = parse_address)]
+    #[arg(requires_all = ["jwt_issuer", "jwt_audiences"])]
+    pub jwks_url: Option<Url>,
+    /// The `iss` of the identity provider's tokens, letter for letter
+    #[arg(long, env = "PAPERCLIP_JWT_ISSUER", value_name = "ISSUER", requires = "jwks_url")]
+    pub jwt_issuer: Option<String>,
+    /// An `aud` that the identity provider gives to this app's tokens (repeatable)
+    #[arg(long = "jwt-audience", env = "PAPERCLIP_JWT_AUDIENCE", value_name = "AUDIENCE", value_delimiter = ',')]
+    #[arg(requires = "jwks_url")]
+    pub jwt_audiences: Vec<String>,
+    /// How often the keys are fetched again, and so how long one that the provider has withdrawn stays good
+    #[arg(long, env = "PAPERCLIP_JWKS_REFRESH_MS", default_value_t = 300_000, value_parser = positive::<u64>())]
+    pub jwks_refresh_ms: u64,
     /// Another origin whose pages may use the server, such as https://app.example.com (repeatable)
     #[arg(long = "allow-origin", env = "PAPERCLIP_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
     #[arg(value_parser = parse_address)]
@@ -139,6 +153,10 @@ impl Default for Config {
 }
 
 impl Config {
+    pub fn has_logins(&self) -> bool {
+        self.jwt_secret.is_some() || self.jwks_url.is_some()
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
         match self.jwt_secret.as_ref().map(String::len) {
             Some(0) => return Err("the JWT secret is empty".into()),

@@ -14,7 +14,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Every request carries `headers`.
 pub fn build(url: &Url, headers: &HeaderMap) -> Result<Client, String> {
     if !matches!(url.scheme(), "http" | "https") {
-        return Err("the upstream's URL must start with http:// or https://".into());
+        return Err("the URL must start with http:// or https://".into());
     }
     crate::tls::install();
     let builder = || {
@@ -34,11 +34,11 @@ pub fn build(url: &Url, headers: &HeaderMap) -> Result<Client, String> {
     };
     built.map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
-        format!("cannot set up TLS for the upstream: {cause}. Install ca-certificates, or set SSL_CERT_FILE")
+        format!("cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE")
     })
 }
 
-fn is_on_this_machine(url: &Url) -> bool {
+pub fn is_on_this_machine(url: &Url) -> bool {
     let address = match url.host() {
         Some(Host::Ipv4(address)) => IpAddr::from(address),
         Some(Host::Ipv6(address)) => address.to_canonical(),

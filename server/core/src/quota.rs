@@ -18,7 +18,7 @@ pub struct Quota {
 
 impl Quota {
     pub fn new(config: &Config, store: Arc<dyn Store>) -> Self {
-        Self { store, limit: config.jwt_secret.as_ref().map(|_| config.user_bytes) }
+        Self { store, limit: config.has_logins().then_some(config.user_bytes) }
     }
 
     /// Refuses if `bytes` more would take the user past the limit.

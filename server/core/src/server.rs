@@ -20,6 +20,7 @@ use crate::quota::Quota;
 use crate::reading::Readers;
 use crate::sessions::{Sessions, SessionsFolder};
 use crate::store::Store;
+use crate::tokens::TokenVerifier;
 use crate::upkeep::{LapseMonitor, expire_for_ever};
 use crate::uploads::Uploads;
 use crate::writers::Writers;
@@ -40,12 +41,13 @@ impl Server {
         handler: Arc<dyn Handler>,
     ) -> Result<Self, String> {
         config.check()?;
+        let tokens = TokenVerifier::start(&config)?;
         let config = Arc::new(config);
         let memory = Memory::new(config.memory_bytes);
         let (stopping, closing) = (CancellationToken::new(), CancellationToken::new());
         let leases = Leases::new(store.clone());
         let quota = Quota::new(&config, store.clone());
-        let uploads = Arc::new(Uploads::new(files, &config, quota.clone()));
+        let uploads = Arc::new(Uploads::new(files, &config, store.clone(), quota.clone()));
 
         let records = Records::new(&config, store.clone());
         let notifier = Notifier::new(store.clone(), handler.clone(), memory.clone());
@@ -81,6 +83,7 @@ impl Server {
 
         let router = http::router(Services {
             config,
+            tokens,
             memory,
             starter: Arc::new(Starter::new(supervisors.clone())),
             stopper,

@@ -20,11 +20,12 @@ use tokio_util::io::ReaderStream;
 use crate::attachment::UploadedContent;
 use crate::clock::now_ms;
 use crate::config::Config;
+use crate::download_key::DownloadKey;
 use crate::error::{Error, ErrorCode};
 use crate::files::{Files, ROOT, remove_drafts};
 use crate::quota::Quota;
-use crate::store::{Header, StoreError, StoreFault};
-use crate::{auth, digest};
+use crate::store::{Header, Store, StoreError, StoreFault};
+use crate::{digest, tokens};
 
 pub const MAX_PARTS: u32 = 10_000;
 /// An object store takes a part whole, so only this many are in memory at once. The rest wait in temporary files.
@@ -41,8 +42,7 @@ pub struct Uploads {
     local_root: Option<PathBuf>,
     in_memory: Semaphore,
     quota: Quota,
-    /// Signs download URLs. It is not the JWT secret itself, so neither kind of token passes for the other.
-    url_key: String,
+    pub url_key: DownloadKey,
     public_url: String,
 }
 
@@ -55,11 +55,11 @@ pub struct Upload {
     pub size: u64,
 }
 
-#[derive(Serialize)]
-struct Grant<'a> {
+#[derive(Serialize, Deserialize)]
+struct Grant {
     exp: u64,
     #[serde(flatten)]
-    file: &'a Upload,
+    file: Upload,
 }
 
 /// Each user has their own ids. The digest keeps a user's name from being read as a path.
@@ -114,14 +114,13 @@ fn stream_of(object: GetResult) -> BoxStream<'static, Result<Bytes, Error>> {
 }
 
 impl Uploads {
-    pub fn new(Files { objects, folder }: Files, config: &Config, quota: Quota) -> Self {
-        let secret = config.jwt_secret.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+    pub fn new(Files { objects, folder }: Files, config: &Config, store: Arc<dyn Store>, quota: Quota) -> Self {
         Self {
             objects,
             local_root: folder.map(|folder| folder.join(ROOT)),
             in_memory: Semaphore::new(PARTS_IN_MEMORY),
             quota,
-            url_key: digest::of_bytes(format!("paperclip download {secret}").as_bytes()),
+            url_key: DownloadKey::new(config, store),
             public_url: config.public_base().unwrap_or_default().into(),
         }
     }
@@ -190,8 +189,9 @@ impl Uploads {
     }
 
     /// The file that a download URL's `grant` names.
-    pub fn granted(&self, grant: &str) -> Result<Upload, Error> {
-        auth::verify(grant, self.url_key.as_bytes()).map_err(|_| {
+    pub async fn granted(&self, grant: &str) -> Result<Upload, Error> {
+        let grant = tokens::verify_with_secret::<Grant>(grant, &self.url_key.get().await?).ok();
+        grant.filter(|grant| now_ms() / 1000 < grant.exp).map(|grant| grant.file).ok_or_else(|| {
             Error::new(ErrorCode::Unauthorized, "The URL's `grant` is missing, altered or over an hour old.")
                 .suggest("Fetch the attachment's `url` unchanged, soon after the job begins.")
         })
@@ -242,17 +242,21 @@ impl Uploads {
     }
 }
 
-pub struct StoredFile(pub Arc<Uploads>, pub Upload);
+pub struct StoredFile {
+    pub uploads: Arc<Uploads>,
+    pub file: Upload,
+    pub url_key: Arc<str>,
+}
 
 impl UploadedContent for StoredFile {
     fn stream(&self) -> BoxStream<'static, Result<Bytes, Error>> {
-        self.0.read(self.1.clone()).boxed()
+        self.uploads.read(self.file.clone()).boxed()
     }
 
     fn url(&self) -> String {
-        let Self(uploads, file) = self;
-        let grant = Grant { exp: now_ms() / 1000 + URL_SECONDS, file };
-        let key = EncodingKey::from_secret(uploads.url_key.as_bytes());
+        let Self { uploads, file, url_key } = self;
+        let grant = Grant { exp: now_ms() / 1000 + URL_SECONDS, file: file.clone() };
+        let key = EncodingKey::from_secret(url_key.as_bytes());
         let grant = jsonwebtoken::encode(&Default::default(), &grant, &key).expect("HS256 takes any key");
         format!("{}/api/v1/clip/files/{}?grant={grant}", uploads.public_url, file.id)
     }

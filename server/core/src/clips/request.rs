@@ -34,11 +34,11 @@ pub struct Start {
     pub stored: Option<StoredRequest>,
 }
 
-#[derive(Clone)]
 pub struct StartParser {
     pub config: Arc<Config>,
     pub handler: Arc<dyn Handler>,
     pub uploads: Arc<Uploads>,
+    pub url_key: Arc<str>,
 }
 
 /// One of a request's `file_attachments`.
@@ -107,7 +107,9 @@ impl StartParser {
                 }
                 let identity = json!([name, mime_type, id, parts, size]);
                 let upload = Upload { owner: owner.clone(), id, parts, size };
-                let content = Content::Uploaded(Arc::new(StoredFile(self.uploads.clone(), upload.clone())));
+                let stored =
+                    StoredFile { uploads: self.uploads.clone(), file: upload.clone(), url_key: self.url_key.clone() };
+                let content = Content::Uploaded(Arc::new(stored));
                 ParsedFile { attachment: Attachment { name, mime_type, size, content }, upload: Some(upload), identity }
             }
             _ => {

@@ -23,16 +23,19 @@ const LARGE_BODY_BYTES: usize = 256 << 10;
 
 pub struct Starter {
     supervisors: Arc<Supervisors>,
-    parser: StartParser,
     large_starts: Semaphore,
 }
 
 impl Starter {
     pub fn new(supervisors: Arc<Supervisors>) -> Self {
-        let runner = &supervisors.runner;
-        let (config, handler) = (runner.config.clone(), runner.handler.clone());
-        let parser = StartParser { config, handler, uploads: runner.requests.uploads.clone() };
-        Self { supervisors, parser, large_starts: Semaphore::new(LARGE_STARTS) }
+        Self { supervisors, large_starts: Semaphore::new(LARGE_STARTS) }
+    }
+
+    async fn parser(&self) -> Result<StartParser, Error> {
+        let runner = &self.supervisors.runner;
+        let (config, handler, uploads) =
+            (runner.config.clone(), runner.handler.clone(), runner.requests.uploads.clone());
+        Ok(StartParser { config, handler, url_key: uploads.url_key.get().await?, uploads })
     }
 
     /// Starts the clip or joins it, and returns its id. `body_memory` goes on to count for the job's request.
@@ -47,7 +50,7 @@ impl Starter {
         let task = self.supervisors.tasks.clone().spawn(async move {
             let _turn = if body.len() > LARGE_BODY_BYTES { self.large_starts.acquire().await.ok() } else { None };
             let _copies = memory.charge(3 * body.len());
-            let parser = self.parser.clone();
+            let parser = self.parser().await?;
             let parsing = tokio::task::spawn_blocking(move || parser.parse(caller, memory, body));
             self.accept(parsing.await.map_err(|_| Error::crashed())??, body_memory, &headers).await
         });
@@ -63,7 +66,8 @@ impl Starter {
         headers: HeaderMap,
     ) -> Result<String, Error> {
         static SCHEMA: LazyLock<WireSchema> = LazyLock::new(WireSchema::of::<RetryRequest>);
-        let RetryRequest { attempt } = SCHEMA.read(&json::clean(body, self.parser.config.json_depth)?, "")?;
+        let RetryRequest { attempt } =
+            SCHEMA.read(&json::clean(body, self.supervisors.runner.config.json_depth)?, "")?;
         let task = self.supervisors.tasks.clone().spawn(async move {
             let runner = &self.supervisors.runner;
             let stored = runner.records.load_owned(&caller, &id).await?;
@@ -92,7 +96,7 @@ impl Starter {
             {
                 return self.notify_of_early_cancel(&start, log).await.map(|()| id);
             }
-            check_uploads(&start.uploads, &self.parser.uploads).await?;
+            check_uploads(&start.uploads, &runner.requests.uploads).await?;
             let Some(update) = self.first_update(&start, earlier.as_ref()).await? else { continue };
             let queue_entry = queue.admit(start.caller.user(), request_memory.bytes())?;
             let entries = update.change.entries.iter().map(|(_, content)| content);

@@ -137,7 +137,7 @@ pub async fn upload(
 
 /// This is for workers, which have the URL's grant in place of a login.
 pub async fn download(State(services): Shared, Path(id): Path<String>, query: Query) -> Answer {
-    let upload = services.uploads.granted(query.all("grant").next().unwrap_or_default())?;
+    let upload = services.uploads.granted(query.all("grant").next().unwrap_or_default()).await?;
     if upload.id != id || services.uploads.find_problem(&upload).await?.is_some() {
         return Err(Error::new(ErrorCode::NotFound, "The file is unknown or has been erased."));
     }

@@ -70,8 +70,8 @@ impl OriginPolicy {
 
     /// Without logins, a page whose name has been pointed at 127.0.0.1 would count as our own origin.
     fn foreign_host<'a>(&self, headers: &'a HeaderMap) -> Option<&'a str> {
-        let Config { jwt_secret, allow_origins, public_url, .. } = &*self.config;
-        if jwt_secret.is_some() {
+        let Config { allow_origins, public_url, .. } = &*self.config;
+        if self.config.has_logins() {
             return None;
         }
         let is_known = |url: Url| match url.host() {

@@ -14,11 +14,14 @@ use crate::jobs::Runner;
 use crate::memory::Memory;
 use crate::reading::Readers;
 use crate::sessions::Sessions;
+use crate::tokens::TokenVerifier;
 use crate::uploads::Uploads;
 use crate::writers::Writers;
 
 pub struct Services {
     pub config: Arc<Config>,
+    /// `None` without logins.
+    pub tokens: Option<TokenVerifier>,
     pub memory: Memory,
     pub starter: Arc<Starter>,
     pub stopper: Stopper,
@@ -41,8 +44,8 @@ impl FromRequestParts<Arc<Services>> for Caller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, services: &Arc<Services>) -> Result<Self, Error> {
-        match &services.config.jwt_secret {
-            Some(secret) => Self::authenticate(&parts.headers, secret),
+        match &services.tokens {
+            Some(verifier) => Self::authenticate(&parts.headers, verifier).await,
             None => Ok(Self::Trusted),
         }
     }

@@ -121,7 +121,10 @@ impl StoredRequests {
     async fn open(&self, job: &StoredJob, index: usize, file: File) -> Result<Attachment, StoreError> {
         let File { name, mime_type, size, upload } = file;
         let content = match upload {
-            Some(upload) => Content::Uploaded(Arc::new(StoredFile(self.uploads.clone(), upload))),
+            Some(file) => {
+                let (uploads, url_key) = (self.uploads.clone(), self.uploads.url_key.get().await?);
+                Content::Uploaded(Arc::new(StoredFile { uploads, file, url_key }))
+            }
             None => Content::Inline(self.records.entry(&job.id, &inline_file_name(index)).await?),
         };
         Ok(Attachment { name, mime_type, size, content })

@@ -56,7 +56,8 @@ impl Endpoint {
             headers.insert(name, value);
         }
         let secret = key.filter(|key| key.len() >= MIN_SECRET_BYTES).map(Into::into);
-        Ok(Self { client: http_client::build(&url, &headers)?, url, silence: Self::DEFAULT_SILENCE, secret })
+        let client = http_client::build(&url, &headers).map_err(|problem| format!("the upstream: {problem}"))?;
+        Ok(Self { client, url, silence: Self::DEFAULT_SILENCE, secret })
     }
 
     /// Returns the answer, whatever its status.
