@@ -10,11 +10,14 @@ use crate::vocabulary::WordId;
 
 const WORDS_PER_PIECE: usize = 3;
 const ROWS_PER_PIECE: usize = 2000;
+const QUOTED_TERMS: usize = 5;
+const QUOTES_PER_TERM: usize = 3;
 
 #[derive(Debug)]
 pub struct Analysis {
     index: Index,
     summary: String,
+    quotes: Vec<Quotes>,
     /// Every word, most frequent first, then in order of first use.
     ranked: Vec<WordId>,
     is_term: Vec<bool>,
@@ -28,6 +31,13 @@ pub struct TrendPoint<'a> {
     pub counts: Vec<Term<'a>>,
 }
 
+/// The first sentences that use a term.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Quotes {
+    pub term: String,
+    pub sentences: Vec<String>,
+}
+
 impl Analysis {
     /// Reads whatever the reader has left.
     pub fn new(reader: Reader) -> Result<Self, OutOfMemory> {
@@ -36,7 +46,10 @@ impl Analysis {
         let summary = summary::choose(&text, &index, &is_term).join(" ");
         let mut ranked: Vec<WordId> = (0..index.vocabulary.len()).collect();
         ranked.sort_unstable_by_key(|&id| (Reverse(index.vocabulary.count(id)), id));
-        Ok(Self { summary, index, ranked, is_term })
+        // The text is not kept, so whatever quotes it is chosen now.
+        let top_terms = ranked.iter().filter(|&&id| is_term[id]).take(QUOTED_TERMS);
+        let quotes = top_terms.map(|&id| quote(&text, &index, id)).collect();
+        Ok(Self { summary, quotes, index, ranked, is_term })
     }
 
     pub fn memory_bytes(&self) -> usize {
@@ -59,6 +72,11 @@ impl Analysis {
     pub fn summary(&self) -> Vec<String> {
         let segments: Vec<&str> = segments(&self.summary).collect();
         segments.chunks(2 * WORDS_PER_PIECE).map(<[&str]>::concat).collect()
+    }
+
+    /// For each of the most frequent terms.
+    pub fn quotes(&self) -> &[Quotes] {
+        &self.quotes
     }
 
     pub fn top_terms(&self, limit: usize) -> Vec<Term<'_>> {
@@ -100,6 +118,12 @@ impl Analysis {
     fn term(&self, id: WordId, count: usize) -> Term<'_> {
         Term { term: self.index.vocabulary.word(id), count }
     }
+}
+
+fn quote(text: &str, index: &Index, id: WordId) -> Quotes {
+    let passages = index.passages_with_words().filter(|(_, words)| words.contains(&(id as u32)));
+    let sentences = passages.take(QUOTES_PER_TERM).map(|(passage, _)| text[passage.range()].trim_end().into());
+    Quotes { term: index.vocabulary.word(id).into(), sentences: sentences.collect() }
 }
 
 /// A spreadsheet runs a cell that starts with a sign as a formula, unless an apostrophe comes first.

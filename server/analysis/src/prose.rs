@@ -1,17 +1,8 @@
 //! Bytes to paragraphs, so that line ends, wrapping, spacing and Unicode form cannot change a result.
 
-use std::borrow::Cow;
-
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-/// The bytes are neither UTF-8 nor UTF-16 with a byte order mark, or they hold a NUL.
-#[derive(Debug, PartialEq, Eq)]
-pub struct NotText;
-
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') { Err(NotText) } else { Ok(text) }
-}
+use crate::format::{NotText, plain_text};
 
 /// Text in NFC with single spaces and one paragraph a line.
 #[derive(Debug, Default)]
@@ -20,7 +11,7 @@ pub struct Prose(pub(crate) String);
 impl Prose {
     /// Adds a document after those already here.
     pub fn add(&mut self, bytes: &[u8]) -> Result<(), NotText> {
-        let text = decode(bytes)?;
+        let text = plain_text(bytes)?;
         self.0.reserve(text.len() + 1);
         for line in text.lines().flat_map(|line| line.split('\r')) {
             self.add_line(line);

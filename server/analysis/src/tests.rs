@@ -118,10 +118,31 @@ fn a_text_with_no_words_has_empty_results() {
 }
 
 #[test]
-fn refuses_what_is_not_text() {
-    for bytes in [&b"\x89PNG\r\n\x1a\n"[..], b"PK\x03\x04\0\0", b"caf\xE9"] {
-        assert_eq!(Prose::default().add(bytes), Err(NotText));
+fn says_what_a_file_is_if_it_is_not_plain_text() {
+    for (bytes, expected) in [
+        (&b"\x89PNG\r\n\x1a\n"[..], NotText::Image("png")),
+        (b"PK\x03\x04\0\0", NotText::OtherFormat("zip")),
+        (b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1\0\0", NotText::Document("doc")),
+        (br"{\rtf1\ansi Ships came.}", NotText::Document("rtf")),
+        (b"\xEF\xBB\xBF\r\n{\\rtf1 Ships came.}", NotText::Document("rtf")),
+        (b"%PDF-1.4\n1 0 obj", NotText::Document("pdf")),
+        (b"%PDF-1.7\n%\xE2\xE3\xCF\xD3\n", NotText::Document("pdf")),
+        (b"%!PS-Adobe-3.0", NotText::Document("ps")),
+        (b"BMW caf\xE9\r\n", NotText::OtherEncoding),
+        (b"\x01\x02\0\xFF", NotText::Unknown),
+    ] {
+        assert_eq!(Prose::default().add(bytes), Err(expected));
     }
+    assert_eq!(analyse(r"BMW files begin with %PDF-1 or {\rtf").sentences(), 1);
+}
+
+#[test]
+fn quotes_the_first_sentences_that_use_each_top_term() {
+    let analysis = analyse("Otters swim. Eels hide. OTTERS hunt eels. Otters sleep. Otters play.");
+    let quotes = analysis.quotes();
+    assert_eq!((&*quotes[0].term, &*quotes[1].term), ("otters", "eels"));
+    assert_eq!(quotes[0].sentences, ["Otters swim.", "OTTERS hunt eels.", "Otters sleep."]);
+    assert_eq!(quotes[1].sentences, ["Eels hide.", "OTTERS hunt eels."]);
 }
 
 #[test]

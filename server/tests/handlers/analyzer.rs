@@ -27,17 +27,39 @@ async fn streams_a_summary_a_table_a_chart_and_an_index() {
 #[tokio::test]
 async fn reads_the_message_where_there_is_no_file() {
     assert_eq!(run(&Analyzer, job(TEXT, json!({}))).await.result()["words"], 15);
-    assert_eq!(run(&Analyzer, job("", json!({}))).await.items[0]["data"], json!([]));
+    assert!(run(&Analyzer, job("Harbour", json!({}))).await.messages.contains(&"Read 1 word".into()));
 }
 
 #[tokio::test]
-async fn refuses_a_file_that_is_not_text_or_is_too_large() {
-    let picture = Attachment::inline("photo.png", "image/png", &b"\x89PNG"[..]);
-    let mut huge = picture.clone();
-    huge.size = (128 << 20) + 1;
-    for (file, code, words) in [(picture, ErrorCode::Failed, "photo.png"), (huge, ErrorCode::TooLarge, "128 MiB")] {
-        run(&Analyzer, Job { attachments: vec![file], ..job("", json!({})) }).await.assert_error(code, words);
+async fn quotes_the_top_terms_if_it_is_asked_to() {
+    let output = run(&Analyzer, job(TEXT, json!({ "quotes": true }))).await;
+    let ships = json!({ "term": "ships", "sentences": ["Ships came to the harbour, and the ships brought salt."] });
+    assert_eq!(output.items.last().unwrap()["data"][1], ships);
+    assert!(Analyzer.check(&job(TEXT, json!({ "quotes": "yes" })).request).is_err());
+}
+
+#[tokio::test]
+async fn says_why_it_cannot_read_a_file() {
+    for (bytes, words) in [
+        (&br"{\rtf1\ansi Ships came.}"[..], "a.txt is an RTF document"),
+        (b"%PDF-1.4\n1 0 obj", "a.txt is a PDF document"),
+        (b"\x89PNG\r\n\x1a\n", "a.txt is an image (PNG)"),
+        (b"PK\x03\x04\0\0", "a.txt is in the format ZIP"),
+        (b"caf\xE9", "a.txt is not saved as UTF-8"),
+        (b"", "a.txt is empty"),
+        (b" ?! \r\n", "There are no words in a.txt"),
+    ] {
+        let attachments = vec![Attachment::inline("a.txt", "text/plain", bytes)];
+        run(&Analyzer, Job { attachments, ..job("", json!({})) }).await.assert_error(ErrorCode::Failed, words);
     }
+}
+
+#[tokio::test]
+async fn refuses_a_file_that_is_too_large() {
+    let mut huge = Attachment::inline("huge.txt", "text/plain", TEXT);
+    huge.size = (128 << 20) + 1;
+    let output = run(&Analyzer, Job { attachments: vec![huge], ..job("", json!({})) }).await;
+    output.assert_error(ErrorCode::TooLarge, "128 MiB");
 }
 
 #[test]

@@ -1,13 +1,17 @@
 //! The built-in model: a summary, key terms, their trend and a word index for text documents.
 
+mod refusals;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use paperclip_analysis::{Analysis, OutOfMemory, Prose, Reader};
+use paperclip_analysis::{Analysis, Prose, Reader};
 use paperclip_core::wire::{Role, StartRequest};
 use paperclip_core::{Attachment, Error, ErrorCode, Handler, Job, Reservation, Sink, async_trait};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+
+use self::refusals::{no_words, not_text, too_varied};
 
 /// The text is held in memory while it is read.
 const MAX_INPUT_BYTES: u64 = 128 << 20;
@@ -40,13 +44,15 @@ impl Analyzer {
 #[async_trait]
 impl Handler for Analyzer {
     fn check(&self, request: &StartRequest) -> Result<(), Error> {
-        pace(request).map(drop)
+        pace(request).and(wants_quotes(request)).map(drop)
     }
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
         let mut output = Output { sink, pace: pace(&job.request)? };
+        let wants_quotes = wants_quotes(&job.request)?;
         let memory = job.memory.clone();
         let documents = documents(job)?;
+        let names: Vec<String> = documents.iter().map(|document| document.name.clone()).collect();
         let bytes: u64 = documents.iter().map(|document| document.size).sum();
         if bytes > MAX_INPUT_BYTES {
             let message = format!("The analyzer reads at most {} MiB in one job.", MAX_INPUT_BYTES >> 20);
@@ -59,9 +65,15 @@ impl Handler for Analyzer {
         let _memory = memory.charge(analysis.memory_bytes());
         drop(reservation);
         let (words, unique_words, sentences) = (analysis.words(), analysis.unique_words(), analysis.sentences());
+        if words == 0 {
+            return Err(no_words(&names, bytes));
+        }
         output.summary(&analysis).await?;
         output.table(&analysis).await?;
         output.chart(&analysis).await?;
+        if wants_quotes {
+            output.quotes(&analysis).await?;
+        }
         output.word_index(&analysis).await?;
         Ok(Some(json!({ "words": words, "unique_words": unique_words, "sentences": sentences, "bytes": bytes })))
     }
@@ -72,11 +84,6 @@ fn memory_limit(input_bytes: usize, available: usize) -> usize {
     let for_any_text = (WORST_MEMORY_PER_BYTE * input_bytes + 1024).min(SMALL_JOB_MEMORY);
     let wanted = (MEMORY_PER_BYTE * input_bytes).max(for_any_text);
     wanted.min(available).max(LOADING_MEMORY_PER_BYTE * input_bytes)
-}
-
-fn too_varied(_: OutOfMemory) -> Error {
-    Error::new(ErrorCode::OutOfMemory, "The text has too many different words or sentences for the analyzer's memory.")
-        .suggest("Split the text into smaller jobs.")
 }
 
 fn pace(request: &StartRequest) -> Result<Duration, Error> {
@@ -90,6 +97,16 @@ fn pace(request: &StartRequest) -> Result<Duration, Error> {
     ms.map(|ms| Duration::from_secs_f64(ms / 1000.0)).ok_or_else(|| {
         Error::invalid("/options/pace_ms", format!("`pace_ms` must be a number from 0 to {MAX_PACE_MS}."))
     })
+}
+
+fn wants_quotes(request: &StartRequest) -> Result<bool, Error> {
+    #[derive(Deserialize)]
+    struct Options {
+        quotes: Option<bool>,
+    }
+    let Some(options) = &request.options else { return Ok(false) };
+    let parsed = options.parse().map(|options: Options| options.quotes.unwrap_or(false));
+    parsed.map_err(|_| Error::invalid("/options/quotes", "`quotes` must be true or false."))
 }
 
 fn documents(job: Job) -> Result<Vec<Attachment>, Error> {
@@ -134,10 +151,8 @@ impl Output<'_> {
         for document in documents {
             self.stage(0.0, &format!("Opening {}", document.name)).await?;
             let bytes = document.bytes().await?;
-            prose = compute(memory, move || prose.add(&bytes).map(|()| prose)).await.map_err(|_| {
-                Error::new(ErrorCode::Failed, format!("{} is not text, or not in UTF-8.", document.name))
-                    .suggest("Choose a plain text file, or save this one as UTF-8 text.")
-            })?;
+            let added = compute(memory, move || prose.add(&bytes).map(|()| prose)).await;
+            prose = added.map_err(|found| not_text(&document.name, found))?;
         }
         let mut reader = Reader::new(prose, memory_limit);
         let mut reported = 0.0;
@@ -145,7 +160,8 @@ impl Output<'_> {
             reader = compute(memory, move || reader.step().map(|()| reader)).await.map_err(too_varied)?;
             let read = (reader.fraction_read() * READING_REPORTS).floor() / READING_REPORTS;
             if read > std::mem::replace(&mut reported, read) {
-                self.stage(read * PERCENT_WHEN_READ, &format!("Read {} words", reader.words())).await?;
+                let noun = if reader.words() == 1 { "word" } else { "words" };
+                self.stage(read * PERCENT_WHEN_READ, &format!("Read {} {noun}", reader.words())).await?;
             }
         }
         compute(memory, || Analysis::new(reader)).await.map_err(too_varied)
@@ -174,6 +190,11 @@ impl Output<'_> {
             json!({ "position": point.position, "counts": counts })
         });
         self.grow("chart", "trend", points.collect(), 1).await
+    }
+
+    async fn quotes(&mut self, analysis: &Analysis) -> Result<(), Error> {
+        let rows = analysis.quotes().iter().map(|quotes| json!({ "term": quotes.term, "sentences": quotes.sentences }));
+        self.sink.json(&json!({ "type": "quotes", "data": rows.collect::<Vec<_>>() })).await
     }
 
     async fn word_index(&mut self, analysis: &Analysis) -> Result<(), Error> {
