@@ -14,6 +14,8 @@ export interface AgentReport {
   /** Unix ms. */
   lastChanged: number
   error: string | null
+  /** The agent has left with `unbind`. Its `state` is then `done`. */
+  left: boolean
 }
 
 export interface ChannelState {
@@ -33,6 +35,8 @@ export interface AgentStatus {
   lastChanged: number | null
   /** Why the agent failed, or why the channel cannot be read. */
   error: string | null
+  /** The agent has left with `unbind`. Its `state` is then `done`. */
+  left: boolean
   /** Unless this is `live`, the state is the last one known. */
   connection: Connection
 }
@@ -47,8 +51,8 @@ export interface Channel extends Source<ChannelState> {
 
 /** What a channel's state says of one agent. */
 export function agentStatus({ agents, connection, error }: ChannelState, agentId: string): AgentStatus {
-  const { state = 'idle', lastChanged = null, error: failure = null } = agents[agentId] ?? {}
-  return { state, lastChanged, error: error?.message ?? failure, connection }
+  const { state = 'idle', lastChanged = null, error: failure = null, left = false } = agents[agentId] ?? {}
+  return { state, lastChanged, error: error?.message ?? failure, left, connection }
 }
 
 export class ChannelStore extends Store<ChannelState> implements Channel {
@@ -115,8 +119,8 @@ export class ChannelStore extends Store<ChannelState> implements Channel {
   }
 
   private noteReport({ payload, timestamp }: ChannelMessage): void {
-    const { agentId, state, error } = payload as StateReport
-    this.reports.set(agentId, { state, lastChanged: timestamp, error: error ?? null })
+    const { agentId, state, error, left } = payload as StateReport
+    this.reports.set(agentId, { state, lastChanged: timestamp, error: error ?? null, left: left === true })
     this.agents = undefined
   }
 

@@ -1,3 +1,4 @@
+import { agentStatus } from 'paperclip-client'
 import { expect } from 'vitest'
 import { rig, shows } from './rig'
 
@@ -47,4 +48,24 @@ test('a death counts against the message in hand, and giving up on it is announc
         payload: { target: 'worker', abandoned: { type: 'read', seq } },
       },
     ])
+})
+
+test('an agent that has left is told from one that has finished its work, by a later reader too', async ({
+  client,
+  connect,
+}) => {
+  const channel = client.channel('chn_leaving')
+  const worker = channel.bind('worker')
+  worker.on('read', () => {})
+  await worker.ready
+  await channel.bind('sender').send('worker', 'read', {}, { fallback: () => {} })
+  await shows(channel, { agents: { worker: { state: 'done', left: false } } })
+
+  await worker.unbind()
+  const later = connect().channel('chn_leaving')
+  later.subscribe(() => {})
+  await shows(later, { agents: { worker: { state: 'done', left: true } } })
+  expect(agentStatus(later.getSnapshot(), 'worker').left).toBe(true)
+  channel.bind('worker')
+  await shows(later, { agents: { worker: { state: 'ready', left: false } } })
 })
