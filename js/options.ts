@@ -19,12 +19,15 @@ export interface ClientOptions {
   cache?: { maxBytes?: number; maxAgeMs?: number }
   /** `'eventsource'` is the browser's own, for cookie logins: it cannot send `headers`. */
   transport?: 'fetch' | 'eventsource'
-  /** The largest SSE event that is read. Default: 16 MiB. */
+  /** The largest SSE event that is read. Past it, the stream stops with `CLIP_TOO_LARGE`. Default: 16 MiB. */
   maxEventBytes?: number
   /** The server knows the caller as another user now. `null` follows a logout in any tab. */
   onUserChange?: (user: string | null) => void
+  /** As for `fetch`. A cookie for another origin needs `'include'`. */
   credentials?: RequestCredentials
+  /** Makes every request but an `EventSource`'s. Default: the global `fetch`. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>
+  /** Default: the copy in the bundle, which is not downloaded if you give this. */
   wasm?: WasmSource
 }
 

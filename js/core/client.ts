@@ -70,7 +70,12 @@ export class PaperclipClient extends Observable<ClientState> {
     return readToEnd(handleOf(store))
   }
 
-  /** What a framework's `useClipState` is made of. It returns `previous` if that shows the same. */
+  /**
+   * What a framework's `useClipState` is made of. It does no I/O until it is subscribed to or starts a job.
+   *
+   * When the options change, call this again with the `previous` observer. That one is returned if `key`, `clipId`,
+   * `cacheStrategy` and the types in `schemas` are the same. If neither has a `key`, a new one keeps the old one's clip.
+   */
   observeClip<Schemas extends ChunkSchemas | undefined = undefined>(
     options: ClipObserverOptions<Schemas> = {},
     previous?: ClipObserver<ChunkOf<Schemas>>,
@@ -126,7 +131,7 @@ export class PaperclipClient extends Observable<ClientState> {
     return this.#runtime.clear(allScopes)
   }
 
-  /** Lets go of every connection, timer and listener. No job is cancelled. */
+  /** Lets go of every connection, timer and listener. No job is cancelled, and a later use starts afresh. */
   dispose(): void {
     this.#runtime.dispose()
   }
@@ -154,6 +159,7 @@ export class PaperclipClient extends Observable<ClientState> {
     await this.#bridgeFor(id).call({ publish })
   }
 
+  /** Each stream's cursor and counts, the cache's use and the module's memory. */
   inspect(): Promise<Diagnostics> {
     return this.#runtime.bridge.ask(({ core }) => core.inspect())
   }

@@ -9,7 +9,10 @@ export function handleOf(store: ClipStore): ClipHandle {
   return handles.get(store)!
 }
 
-/** One clip, with no framework. Iterating gives what has arrived and then each delta, and throws if the job fails. */
+/**
+ * One clip, with no framework. Iterating gives what has arrived and then each delta, and throws if the job fails or goes
+ * back. A clip stays in memory while a handle, a hook or a `key` refers to it.
+ */
 export class ClipHandle implements Source<ClipState>, AsyncIterable<Delta> {
   readonly #store: ClipStore
   #done: Promise<ClipState> | undefined

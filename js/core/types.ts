@@ -44,7 +44,7 @@ export type Delta<C = Chunk> = C & { append?: true }
 export interface ClipState<C = Chunk> {
   status: ClipStatus
   clipId: string | null
-  /** From 0 to 100. */
+  /** From 0 to 100. It falls only when the job begins again or goes back to a checkpoint. */
   progress: number
   message: string | null
   result: unknown
@@ -53,13 +53,14 @@ export interface ClipState<C = Chunk> {
   request: RequestSummary | null
   /** What the job is waiting to be told. */
   question: Question | null
-  /** Why the server did not take the last answer, such as that another came first. */
+  /** Why the server did not take the last answer, such as that another came first. The next question clears it. */
   answerError: PaperclipError | null
   text: string
   reasoning: string
   chunks: readonly C[]
   error: PaperclipError | null
   retry: () => void
+  /** `retry()` would run the job again, or read on where only the reading had stopped. */
   canRetry: boolean
   /** When an automatic retry is due, in Unix ms. */
   retryAt: number | null
@@ -67,7 +68,7 @@ export interface ClipState<C = Chunk> {
   pending: boolean
   /** The job is over, and no automatic retry is due. */
   ended: boolean
-  /** The clip has been removed, in this tab or another. */
+  /** The clip has been removed, in this tab or another. The status is then `idle`, and the content is empty. */
   removed: boolean
   connection: Connection
   /** What has kept the client from the server for a while. It goes on trying. */
@@ -76,6 +77,7 @@ export interface ClipState<C = Chunk> {
   stale: boolean
   /** Being read from the cache. */
   restoring: boolean
+  /** The bytes `sent` of the `total`, while large files go up. */
   upload: UploadProgress | null
 }
 
@@ -85,7 +87,7 @@ export interface ClipCallbacks<C = Chunk> {
   onComplete?: (state: ClipState<C>) => void
   /** Not called while an automatic retry is due. */
   onError?: (error: PaperclipError, state: ClipState<C>) => void
-  /** The job has begun again: what `onChunk` was given so far is void. */
+  /** The job has gone back, so what `onChunk` was given is void. `state` keeps it until the new content catches up. */
   onReset?: () => void
 }
 

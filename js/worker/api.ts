@@ -26,7 +26,7 @@ function stopKind(status: number, reason: string | undefined): StopKind {
   return reason === 'JOB_TIMED_OUT' ? 'timeout' : 'lost'
 }
 
-/** The requests of docs/worker-protocol.md. Each is repeated until the server answers it, or `signal` aborts. */
+/** The requests of docs/reference/worker-protocol.md. Each is repeated until it is answered, or `signal` aborts. */
 export class WriterApi {
   constructor(
     readonly writer: Writer,

@@ -13,7 +13,7 @@ const questionKey = (id: string): string => `ask ${id}`
 const failureName = (name: string): string => `${name}#failed`
 const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve))
 
-/** Steps and questions, and the replay by which a later run finds its place. See docs/worker-protocol.md. */
+/** Steps and questions, and how a later run finds its place. See docs/reference/worker-protocol.md. */
 export class Checkpoints {
   /** While it is true, the clip already has the output that the job's code makes. */
   replaying: boolean

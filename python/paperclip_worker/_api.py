@@ -33,7 +33,7 @@ def stop_kind(status: int, reason: str | None) -> StopKind:
 
 
 class WriterApi:
-    """The requests of docs/worker-protocol.md. Each is repeated until the server answers it."""
+    """The requests of docs/reference/worker-protocol.md. Each is repeated until the server answers it."""
 
     def __init__(self, url: str, token: str) -> None:
         self.url = url

@@ -22,7 +22,7 @@ class StepError(Exception):
 
 
 class Checkpoints:
-    """Steps and questions, and the replay by which a later run finds its place. See docs/worker-protocol.md."""
+    """Steps and questions, and how a later run finds its place. See docs/reference/worker-protocol.md."""
 
     def __init__(self, run: Run, entries: list[dict[str, Any]], may_replay: bool, pause_at: float) -> None:
         self._run = run

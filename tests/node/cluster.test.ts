@@ -1,4 +1,4 @@
-// Real processes: two nodes on one Redis, behind the nginx block of docs/deployment.md.
+// Real processes: two nodes on one Redis, behind the nginx block of docs/guides/deploying.md.
 import { execFileSync } from 'node:child_process'
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -51,7 +51,7 @@ async function startCluster() {
 async function startNginx(dir, [first, second]) {
   const port = await freePort()
   const block = /```nginx\n([^`]*)```/
-    .exec(readFileSync(join(root, 'docs/deployment.md'), 'utf8'))[1]
+    .exec(readFileSync(join(root, 'docs/guides/deploying.md'), 'utf8'))[1]
     .replace('listen 8080', `listen 127.0.0.1:${port}`)
     .replace('127.0.0.1:8787', new URL(first.url).host)
     // As a backup, so that the test knows which node a reader uses.

@@ -1,6 +1,18 @@
 //! One budget for the memory that callers and backends can make the server use.
 //!
 //! A request that does not fit is refused at once. A job that does not fit waits, since it may have been paid for.
+//!
+//! | What | Counts as |
+//! |---|---|
+//! | A request's body | its declared length; a start's until its job ends or a worker claims it |
+//! | Parsing and storing a start | three more times its size, with two large ones taken in at a time |
+//! | A worker's write; the checkpoints for its claim | four times and twice their size |
+//! | Loading a stored request; what a reader has not yet taken | twice its size |
+//! | An open stream; a part on its way | 32 KiB and 2 KiB for each cursor; 192 KiB |
+//! | A request to a model | four times its size, until the answer begins |
+//! | A request to a worker | its size and three times its inline files, until the answer begins |
+//! | An answer with over 256 KiB in one line, event or unfinished item | 8 MiB, or 64 MiB once that passes 2 MiB |
+//! | The analyzer | six times its input, up to five eighths of the budget; 24 times below 4 MiB, up to 24 MiB |
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

@@ -1,18 +1,21 @@
 //! Where each thing is stored. Ids hold no slash, so a prefix that ends in one covers exactly one stream.
+//!
+//! The database is named `paperclip ["<server>","<scope>"]`. Files are in its object store `files`, and all else in
+//! `entries`. Each tab also keeps its own clip's id for a `key` in `sessionStorage`, under `<database name> <key>`.
 
 use crate::engine::action::{Change, Query};
 
 /// The stored format. It is the database's version: a change to an existing key needs a migration.
 pub const FORMAT_VERSION: u32 = 1;
 
-/// The server's user whom the database belongs to.
+/// The server's user whom the database belongs to, as the JSON `{user}`, with `null` for a server without logins.
 pub const USER: &str = "u/";
 
 /// Small texts about every stream, which are read together.
 pub const INDEX: &str = "i/";
 /// The cursor and the fold's state there. It is committed with the segments that lead up to it.
 pub const HEAD: &str = "head";
-/// The outbox record.
+/// The outbox record, as JSON: how far the start and the upload have got, and which automatic retry is due.
 pub const JOB: &str = "job";
 /// The attempt whose cancel is unconfirmed. It is apart from the record, which another tab may write over.
 pub const CANCEL: &str = "cancel";
@@ -23,7 +26,7 @@ pub const LOST: &str = "lost";
 pub const PIN: &str = "pin";
 pub const READ_AT: &str = "read";
 
-/// Decoded content, by offset.
+/// Decoded content, by offset, in the format of `records`. The last segment is written again until it holds 16 KiB.
 pub const SEGMENTS: &str = "s/";
 /// What was asked, without file contents.
 pub const SUMMARY: &str = "r/";
