@@ -2,7 +2,7 @@
 import { exampleDir, exampleEnv, serverArgs, startNext, startWorker } from './lib/next-example'
 import { installApp, packInto, runIn } from './lib/package'
 import { run } from './lib/run'
-import { startReleaseServer } from './lib/server'
+import { startLocalServer } from './lib/server'
 
 const url = `http://localhost:${process.env.PORT ?? 3000}`
 const env = exampleEnv()
@@ -13,7 +13,7 @@ await packInto(exampleDir)
 await installApp(exampleDir)
 
 const worker = await startWorker(env)
-env.PAPERCLIP_URL = await startReleaseServer(serverArgs(worker.announced, url), env)
+env.PAPERCLIP_URL = await startLocalServer(serverArgs(worker.announced, url), env)
 await runIn(exampleDir, ['npm', 'run', 'build'], env)
 await startNext(exampleDir, ['start'], url, env)
 console.log(`\nOpen ${url} and sign in with any account name and the password ${env.EXAMPLE_PASSWORD}`)

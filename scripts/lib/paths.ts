@@ -7,7 +7,8 @@ export const root = resolve(dirname(fileURLToPath(import.meta.url)), '../..')
 /** Outside the checkout, so that a fresh clone or a git install does not build the tools again. */
 export const cacheDir = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'paperclip')
 
+export const targetDir = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target')
+
 export function serverBinary(profile: 'debug' | 'release'): string {
-  const target = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target')
-  return process.env.PAPERCLIP_SERVER_BIN ?? join(target, profile, 'paperclip-server')
+  return process.env.PAPERCLIP_SERVER_BIN ?? join(targetDir, profile, 'paperclip-server')
 }

@@ -1,36 +1,34 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { cacheDir, root } from './paths'
-import { fail, outputOf, run } from './run'
+import { fingerprint } from './fingerprint'
+import { cacheDir } from './paths'
+import { fail, outputOf, run, runInBackground } from './run'
 
 export const WASM_TARGET = 'wasm32-unknown-unknown'
-const WASM_PACK_VERSION = '0.15.0'
-const toolsDir = join(cacheDir, 'tools')
 
-/** Installs what the wasm build needs and is missing. Returns the folder to put on PATH. */
-export function installWasmTools(): string {
-  installTarget()
-  installCrate('wasm-pack', 'wasm-pack', WASM_PACK_VERSION)
-  installCrate('wasm-bindgen-cli', 'wasm-bindgen', lockedVersion('wasm-bindgen'))
-  return join(toolsDir, 'bin')
+export function requireRust(): void {
+  if (!outputOf('rustc', ['--version']))
+    fail('Building Paperclip needs Rust, and `rustc` is not on PATH. Install it from https://rustup.rs.')
 }
 
-function installTarget(): void {
+export function installWasmTarget(): void {
+  requireRust()
   const libraries = outputOf('rustc', ['--print', 'target-libdir', '--target', WASM_TARGET])
-  if (!libraries) fail('Building Paperclip needs Rust, and `rustc` is not on PATH. Install it from https://rustup.rs.')
-  if (!existsSync(libraries)) run('rustup', ['target', 'add', WASM_TARGET])
+  if (!libraries || !existsSync(libraries)) run('rustup', ['target', 'add', WASM_TARGET])
 }
 
-function installCrate(crate: string, binary: string, version: string): void {
-  const installed = outputOf(join(toolsDir, 'bin', binary), ['--version'])
-  if (installed?.split(' ')[1] === version) return
-  console.error(`Installing ${crate} ${version} into ${toolsDir}. This happens once.`)
-  // Unoptimised, these tools compile in a fraction of the time and still run in seconds.
-  const options = ['--version', version, '--bin', binary, '--root', toolsDir, '--locked', '--force', '--debug']
-  run('cargo', ['install', crate, ...options], { CARGO_PROFILE_DEV_DEBUG: 'false' })
-}
-
-function lockedVersion(crate: string): string {
-  const lock = readFileSync(join(root, 'Cargo.lock'), 'utf8')
-  return new RegExp(`name = "${crate}"\\s+version = "(.+)"`).exec(lock)?.[1] ?? fail(`${crate} is not in Cargo.lock.`)
+/** Compiles `scripts/bindgen` unless the cache has it, and returns the program's path. */
+export async function installBindgen(): Promise<string> {
+  const sources = ['Cargo.toml', 'Cargo.lock', 'src'].map((name) => `scripts/bindgen/${name}`)
+  const folder = join(cacheDir, `bindgen-${fingerprint(sources).slice(0, 12)}`)
+  const program = join(folder, 'bin/paperclip-bindgen')
+  if (existsSync(program)) return program
+  console.error(`Installing wasm-bindgen into ${folder}. This happens once.`)
+  const scratch = mkdtempSync(join(tmpdir(), 'paperclip-bindgen-'))
+  // Unoptimised, it compiles in a fraction of the time and still runs in seconds.
+  const options = ['--root', folder, '--target-dir', scratch, '--force', '--locked', '--debug', '--quiet']
+  await runInBackground('cargo', ['install', '--path', 'scripts/bindgen', ...options])
+  rmSync(scratch, { recursive: true })
+  return program
 }
