@@ -1,0 +1,185 @@
+// Follows each guide with its own files and commands, in Next.js and Chromium, against the real server.
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { createClient } from 'paperclip-client'
+import { signToken } from 'paperclip-client/token'
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest'
+import { startProcess } from '../../scripts/lib/process'
+import { launchChromium, removeDir, startRedis } from '../support'
+import { stoppedLater } from '../support/fixtures'
+import { startAsgiWorker, WORKER_ENV } from '../support/workers'
+import { buildGuideApp, replaceAll } from './guide-app'
+
+const SENTENCE = 'Lanterns light the harbour.'
+const MEASURED = 'a.txt has 27 bytes. b.txt has 27 bytes.'
+let redis, app, browser
+
+beforeAll(async () => {
+  redis = await startRedis()
+  app = await buildGuideApp(redis.url)
+  browser = await launchChromium()
+})
+beforeEach(() => app.reset())
+afterAll(async () => {
+  await Promise.all([redis?.stop(), browser?.close()])
+  if (app) removeDir(app.dir)
+})
+
+const startServer = (command, env) => stoppedLater(app.startServer(command, env), 'SIGKILL')
+const startNext = () => stoppedLater(app.startNext(), 'SIGKILL')
+
+/** Starts the server as the guide `serverOf` says, then the app, and opens the guide's page. */
+async function follow(guide, serverOf = guide, env = {}) {
+  const [command] = app.serverCommands(serverOf, guide)
+  const server = await startServer(command, env)
+  const next = await startNext()
+  return { command, server, next, page: await open(guide) }
+}
+
+async function open(path) {
+  const page = await browser.newPage()
+  onTestFinished(() => page.close())
+  page.setDefaultTimeout(120_000)
+  await page.goto(`${app.url}/${path}`)
+  // React marks an element once it has hydrated it.
+  await page.waitForFunction(() => Object.keys(document.querySelector('main')).length > 0)
+  return page
+}
+
+function pick(page, names) {
+  const files = names.map((name) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(SENTENCE) }))
+  return page.locator('input').setInputFiles(files)
+}
+
+const hasProgressed = (page) => page.waitForFunction(() => document.querySelector('progress').value > 0)
+const hasCompleted = (page) => page.getByRole('status').getByText('completed').waitFor()
+const shows = (page, text) => page.getByText(text, { exact: true }).waitFor()
+const secret = (name) => new RegExp(`${name}=(.*)`).exec(readFileSync(join(app.dir, '.env.local'), 'utf8'))[1]
+
+function clientOf(sub, key) {
+  const headers = async () => ({ authorization: `Bearer ${await signToken({ sub }, key)}` })
+  const client = createClient({ baseUrl: app.serverUrl, headers })
+  onTestFinished(() => client.dispose())
+  return client
+}
+
+test('your first job carries on after a reload', async () => {
+  const { page } = await follow('first-job')
+  await pick(page, ['a.txt'])
+  await hasProgressed(page)
+  await page.reload()
+  await hasCompleted(page)
+
+  await shows(page, SENTENCE)
+  expect(JSON.parse(await page.textContent('pre'))).toContainEqual({ term: 'lanterns', count: 1 })
+})
+
+test('a long job goes on from its last step when the app is restarted', async () => {
+  const { page, next } = await follow('long-jobs', 'long-jobs', { PAPERCLIP_WORKER_LEASE_MS: '2500' })
+  await pick(page, ['a.txt', 'b.txt'])
+  // Progress rises only once the first step is stored.
+  await hasProgressed(page)
+  await next.stop('SIGKILL')
+  await startNext()
+  await hasCompleted(page)
+
+  await shows(page, MEASURED)
+})
+
+test('the long job runs in Python', async () => {
+  const [command] = app.serverCommands('long-jobs')
+  const worker = await stoppedLater(startAsgiWorker(app.dir, 'worker:app'))
+  const replacements = {
+    [`${app.url}/long-jobs/api/jobs`]: worker.url,
+    '$(openssl rand -hex 32)': WORKER_ENV.PAPERCLIP_UPSTREAM_KEY,
+  }
+  await startServer(replaceAll(command, replacements))
+  await startNext()
+  const page = await open('long-jobs')
+  await pick(page, ['a.txt', 'b.txt'])
+  await hasCompleted(page)
+
+  await shows(page, MEASURED)
+})
+
+test('an approval waits through a restart of the app and the server', async () => {
+  const { page, command, server, next } = await follow('approvals', 'long-jobs')
+  await page.getByRole('button', { name: 'Write' }).click()
+  await shows(page, 'Send the report?')
+  await Promise.all([server.stop('SIGKILL'), next.stop('SIGKILL')])
+  await startServer(command)
+  await startNext()
+  await page.reload()
+  await page.getByRole('button', { name: 'Yes' }).click()
+
+  await shows(page, 'Here is a report on tides. It has been sent.')
+})
+
+test("a job runs in the queue's worker", async () => {
+  const { page } = await follow('queues', 'long-jobs')
+  await pick(page, ['a.txt', 'b.txt'])
+  // The worker prints nothing of its own to wait for.
+  const args = ['--import', 'data:text/javascript,console.log("started")', 'worker.mjs']
+  await stoppedLater(startProcess(process.execPath, args, { cwd: app.dir, ready: /started/ }), 'SIGKILL')
+  await hasCompleted(page)
+
+  await shows(page, 'The queue has read a.txt. The queue has read b.txt.')
+})
+
+test("with logins, a job is its owner's alone", async () => {
+  const { page } = await follow('logins')
+  const started = page.waitForRequest('**/clip/start*')
+  await pick(page, ['a.txt'])
+  await hasCompleted(page)
+
+  const { clip_id } = (await started).postDataJSON()
+  const readAs = (user) => clientOf(user, secret('PAPERCLIP_JWT_SECRET')).clip(clip_id).done
+  expect((await readAs('ana')).text).toContain(SENTENCE)
+  expect((await readAs('someone-else')).error.code).toBe('CLIP_NOT_FOUND')
+})
+
+test('a result opens with the app and the server stopped', async () => {
+  const { page, server, next } = await follow('offline', 'first-job')
+  await pick(page, ['a.txt'])
+  await hasCompleted(page)
+  const openResult = async () => {
+    await page.getByRole('button', { name: 'a.txt completed' }).click()
+    await shows(page, SENTENCE)
+  }
+  await page.goto(`${app.url}/offline/history`)
+  await page.evaluate(() => navigator.serviceWorker.ready)
+  await page.reload()
+  await openResult()
+  const notStored = async () => {
+    const scripts = performance.getEntriesByType('resource').filter(({ name }) => name.includes('/_next/static/'))
+    const urls = [location.href, ...scripts.map(({ name }) => name)]
+    return (
+      await Promise.all(urls.map(async (url) => ((await caches.match(url, { ignoreVary: true })) ? [] : url)))
+    ).flat()
+  }
+  await expect.poll(() => page.evaluate(notStored)).toEqual([])
+
+  await Promise.all([server.stop('SIGKILL'), next.stop('SIGKILL')])
+  await page.reload()
+  await openResult()
+})
+
+test.for(['one machine', 'several machines'])('the command for %s runs a job', async (kind) => {
+  const [one, several] = app.serverCommands('deploying', 'long-jobs')
+  const command = replaceAll(kind === 'one machine' ? one : several, {
+    '/var/lib/paperclip': 'paperclip-data',
+    '0.0.0.0': '127.0.0.1',
+    'redis://redis.internal:6379': `${redis.url}/1`,
+    's3://bucket/paperclip': 'paperclip-data',
+  })
+  const key = 'a secret of thirty-two bytes or more'
+  const worker = await stoppedLater(startAsgiWorker(app.dir, 'worker:app'))
+  const backend = { PAPERCLIP_UPSTREAM: worker.url, PAPERCLIP_UPSTREAM_KIND: 'worker', ...WORKER_ENV }
+  await startServer(command.replace(`${app.url}/long-jobs/api/jobs`, worker.url), {
+    PAPERCLIP_JWT_SECRET: key,
+    ...backend,
+  })
+
+  const request = { model: 'research', input: {}, file_attachments: [new File([SENTENCE], 'a.txt')] }
+  expect(await clientOf('ana', key).startClip(request).done).toMatchObject({ text: 'a.txt has 27 bytes. ' })
+})
