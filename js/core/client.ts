@@ -110,7 +110,7 @@ export class PaperclipClient extends Observable<ClientState> {
     await this.#bridgeFor(id).call(pinned ? { pin: id } : { unpin: id })
   }
 
-  /** Downloads the file at `index` of a clip's `request.file_attachments`, on any of its owner's devices. */
+  /** Downloads the file at `index` of a clip's `request.file_attachments`. It is tried once, and not cached. */
   async attachment(id: string, index: number): Promise<Blob> {
     if (!Number.isSafeInteger(index) || index < 0) {
       throw misuse(

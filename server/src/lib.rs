@@ -1,7 +1,7 @@
 //! The Paperclip server: an axum router for clips, sessions and channels.
 //!
 //! This crate joins `paperclip-core` with the optional parts. Each part is a feature, and all are on by default:
-//! `analyzer`, `models`, `redis` and `s3`.
+//! `analyzer`, `models`, `redis` and `s3`. With `default-features = false`, only the log, logins, workers and SQLite remain.
 //!
 //! # Mounting the router
 //!
