@@ -3,7 +3,7 @@ import { Checkpoints } from './checkpoints'
 import { JobError } from './errors'
 import { jobFile, type FileDescription } from './files'
 import type { Job, JobHandler, RunOptions } from './job'
-import { errorLine, fileLines } from './lines'
+import { errorLine, fileLines, pipedLine } from './lines'
 import type { Run } from './run'
 import type { Ticket } from './ticket'
 
@@ -73,7 +73,7 @@ function createJob(run: Run, request: JobRequest, checkpoints: Checkpoints): Cre
     async pipe(stream) {
       openPipes++
       try {
-        for await (const piece of stream as AsyncIterable<unknown>) await job.text(checkedText(piece))
+        for await (const piece of stream as AsyncIterable<unknown>) await checkpoints.output([pipedLine(piece)])
       } finally {
         openPipes--
       }
@@ -94,12 +94,4 @@ function createJob(run: Run, request: JobRequest, checkpoints: Checkpoints): Cre
     return isDetached ? [{ detach: true }] : [...checkpoints.unwrittenOutput(), { done: true, result }]
   }
   return { job, lastLines }
-}
-
-function checkedText(piece: unknown): string {
-  if (typeof piece === 'string') return piece
-  throw new TypeError(
-    "job.pipe() takes a stream of strings, not of bytes or of the AI SDK's UI message chunks. " +
-      "Pass the SDK's `textStream`, or send bytes through a TextDecoderStream.",
-  )
 }

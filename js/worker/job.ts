@@ -24,8 +24,8 @@ export interface Job<Input = unknown> {
   item(type: string, data: unknown, options?: { id?: string; append?: boolean }): Promise<void>
   progress(percent: number, message?: string): Promise<void>
   file(name: string, type: string, bytes: FileContent): Promise<void>
-  /** Writes each string of a stream as text. Await it. */
-  pipe(stream: ReadableStream<string> | AsyncIterable<string>): Promise<void>
+  /** Writes a stream of strings as text, or one of the AI SDK's UI message chunks as a chat's answer. Await it. */
+  pipe(stream: ReadableStream<string | { type: string }> | AsyncIterable<string | { type: string }>): Promise<void>
 
   /** Runs `work` and stores its JSON result as a checkpoint. A later run gets that result, and does not run `work`. */
   step<Result>(name: string, work: () => Result | PromiseLike<Result>): Promise<Result>

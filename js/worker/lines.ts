@@ -24,6 +24,26 @@ function bytesOf(content: FileContent): Uint8Array {
   throw new TypeError('job.file(name, type, bytes) takes a Uint8Array, an ArrayBuffer or a string as its bytes.')
 }
 
+/** The line for one piece of a piped stream. The server maps the AI SDK's chunks, as it does a chat route's. */
+export function pipedLine(piece: unknown): object {
+  if (typeof piece === 'string') return { text: piece }
+  const { type, errorText, delta } = Object(piece) as Record<string, unknown>
+  // The SDK's `fullStream` has parts of the same types, whose deltas have `text` and whose errors have `error`.
+  const isOtherStream =
+    ((type === 'text-delta' || type === 'reasoning-delta') && typeof delta !== 'string') ||
+    (type === 'error' && typeof errorText !== 'string') ||
+    (type === 'start-step' && 'request' in (piece as object))
+  if (typeof type !== 'string' || isOtherStream) {
+    throw new TypeError(
+      "job.pipe() takes a stream of strings, or of the AI SDK's UI message chunks. " +
+        "Pass the SDK's `textStream` or `toUIMessageStream()`, or send bytes through a TextDecoderStream.",
+    )
+  }
+  // Its words are meant for the user. It is thrown, so that the step around it is not stored as done.
+  if (type === 'error') throw new JobError(errorText as string)
+  return { ui_chunk: piece }
+}
+
 /** The line that fails a job. Only a `JobError` is shown, since any other message may hold a secret. */
 export function errorLine(error: unknown): object {
   if (!(error instanceof JobError)) return { error: { code: 'CLIP_FAILED', message: 'The job failed.' } }

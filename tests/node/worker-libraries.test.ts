@@ -162,7 +162,7 @@ describe.each(LIBRARIES)('a job in %s', (library) => {
     test.for([
       ['any other exception', [['throw', 'The password is hunter2']], /hunter2/],
       ['a result that is not JSON', [['give what is not JSON']], /serializ/],
-      ['a stream of UI message chunks', [['pipe', [{ type: 'text-delta', delta: 'a' }]]], /takes a stream of strings/],
+      ["the AI SDK's full stream", [['pipe', [{ type: 'text-delta', text: 'a' }]]], /takes a stream of strings/],
       ['a question inside a step', [['step', 'a', [['ask', 'sure']]]], /Ask between steps/],
     ])('%s is logged, and the user sees only that the job failed', async ([, script, logged]) => {
       expect((await run(script)).error).toMatchObject({ code: 'CLIP_FAILED', message: 'The job failed.' })

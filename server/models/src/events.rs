@@ -1,4 +1,4 @@
-//! The framing that both model dialects share: server-sent events with JSON in them.
+//! The framing that all the dialects share: server-sent events with JSON in them.
 
 use paperclip_core::upstream::{Decoder, Failure, JsonRef, Part, Report, State};
 use paperclip_protocol::sse::{Item, MAX_EVENT_BYTES, Parser};
@@ -14,6 +14,11 @@ pub trait Dialect: Send {
 
     /// Reads one event, or the whole answer of a server that does not stream.
     fn read_event(&mut self, event: JsonRef<'_>, answer: &mut Answer) -> Result<(), Failure>;
+
+    /// Whether the answer is whole if its stream ends now, without `END_MARKER`.
+    fn may_end_here(&self) -> bool {
+        false
+    }
 
     fn buffered_bytes(&self) -> usize {
         0
@@ -87,7 +92,12 @@ impl<'a, D: Dialect> Events<'a, D> {
     fn read_to_end(&mut self) -> Result<(), Failure> {
         let Framing::Json(json) = &self.framing else {
             // A last event that is not JSON was cut short, which the state shows.
-            return self.read(b"\n\n").or_else(|failure| if is_not_json(&failure) { Ok(()) } else { Err(failure) });
+            match self.read(b"\n\n") {
+                Ok(()) if self.dialect.may_end_here() => self.answer.state = State::Done,
+                Err(failure) if !is_not_json(&failure) => return Err(failure),
+                _ => {}
+            }
+            return Ok(());
         };
         let body = match JsonRef::parse(json) {
             Err(cause) if cause.is_eof() => return Ok(()),

@@ -1,7 +1,9 @@
-//! Runs a job on a model server that speaks OpenAI's or Anthropic's dialect.
+//! Runs a job on a model server that speaks OpenAI's or Anthropic's dialect, or on an app's AI SDK route.
 
+mod ai_sdk;
 mod answer;
 mod anthropic;
+mod chat_input;
 mod ending;
 mod errors;
 mod events;
@@ -22,6 +24,7 @@ use reqwest::header::{HeaderMap, HeaderValue, SERVER};
 use serde_json::Value;
 use url::Url;
 
+pub use crate::ai_sdk::ChatRoute;
 use crate::answer::Answer;
 use crate::events::{Dialect, Events};
 use crate::prompt::Prompt;
@@ -65,17 +68,17 @@ impl Model {
 #[async_trait]
 impl Handler for Model {
     fn check(&self, request: &StartRequest) -> Result<(), Error> {
-        match request.input {
-            Some(_) => Err(Error::invalid("/input", "This model takes `messages`, and would not see `input`.")),
-            None => Ok(()),
-        }
+        chat_input::read(request).map(drop)
     }
 
     fn route(&self, _model: &str) -> Route {
         Route { backend: Backend::Model, ..Route::default() }
     }
 
-    async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
+    async fn run(&self, mut job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
+        if let Some((messages, options)) = chat_input::read(&job.request)? {
+            job.request = StartRequest { messages, options, input: None, ..job.request };
+        }
         let endpoint = &self.endpoint;
         let mut call = Call { endpoint, job: &job, sink, answer: Answer::default(), is_llama_cpp: false };
         let answered = match self.api {

@@ -50,8 +50,8 @@ struct Entry {
     key_env: Option<String>,
     notify: Option<String>,
     notify_key_env: Option<String>,
-    #[serde(default)]
-    forward_headers: Vec<String>,
+    /// Without it, the kind decides.
+    forward_headers: Option<Vec<String>>,
 }
 
 impl ModelRoute {
@@ -85,12 +85,12 @@ impl Entry {
         }
         let key = self.key_env.as_deref().map(variable).transpose()?;
         let upstream = Upstream::new(self.kind()?, &address("url", &self.url)?, key.as_deref())?.with_silence(silence);
-        let forward_headers = self.forward_headers.iter().map(|name| forwarded_header(name, key.is_some()));
-        let route = Route {
-            forward_headers: forward_headers.collect::<Result<_, _>>()?,
-            notify: self.notify.as_deref().map(|url| self.webhook(url, key)).transpose()?,
-            ..upstream.route("")
-        };
+        let mut route = upstream.route("");
+        if let Some(names) = &self.forward_headers {
+            let headers = names.iter().map(|name| forwarded_header(name, key.is_some()));
+            route.forward_headers = headers.collect::<Result<_, _>>()?;
+        }
+        route.notify = self.notify.as_deref().map(|url| self.webhook(url, key)).transpose()?;
         Ok(ModelRoute { models, upstream, route })
     }
 

@@ -6,7 +6,7 @@ use paperclip_core::upstream::{Endpoint, Worker};
 use paperclip_core::wire::StartRequest;
 use paperclip_core::{Error, Handler, Job, Route, Sink, async_trait};
 #[cfg(feature = "models")]
-use paperclip_models::{Api, Model};
+use paperclip_models::{Api, ChatRoute, Model};
 use serde_json::Value;
 use url::Url;
 
@@ -19,6 +19,9 @@ pub enum UpstreamKind {
     /// Claude's Messages API.
     #[cfg(feature = "models")]
     Anthropic,
+    /// An app's `useChat` endpoint.
+    #[cfg(feature = "models")]
+    AiSdk,
     /// Your own backend, answering in newline-delimited JSON.
     Worker,
 }
@@ -29,19 +32,23 @@ pub struct Upstream(Backend);
 enum Backend {
     #[cfg(feature = "models")]
     Model(Model),
+    #[cfg(feature = "models")]
+    Chat(ChatRoute),
     Worker(Worker),
 }
 
 impl Upstream {
     pub const DEFAULT_SILENCE: Duration = Endpoint::DEFAULT_SILENCE;
 
-    /// `url` is the base that the maker's SDK takes, or a worker's endpoint.
+    /// `url` is the base that the maker's SDK takes, or the endpoint of a worker or a chat route.
     pub fn new(kind: UpstreamKind, url: &Url, key: Option<&str>) -> Result<Self, String> {
         Ok(Self(match kind {
             #[cfg(feature = "models")]
             UpstreamKind::OpenAi => Backend::Model(Model::new(Api::OpenAi, url, key)?),
             #[cfg(feature = "models")]
             UpstreamKind::Anthropic => Backend::Model(Model::new(Api::Anthropic, url, key)?),
+            #[cfg(feature = "models")]
+            UpstreamKind::AiSdk => Backend::Chat(ChatRoute::new(url, key)?),
             UpstreamKind::Worker => Backend::Worker(Worker::new(url, key)?),
         }))
     }
@@ -51,6 +58,8 @@ impl Upstream {
         Self(match self.0 {
             #[cfg(feature = "models")]
             Backend::Model(model) => Backend::Model(model.with_silence(silence)),
+            #[cfg(feature = "models")]
+            Backend::Chat(route) => Backend::Chat(route.with_silence(silence)),
             Backend::Worker(worker) => Backend::Worker(worker.with_silence(silence)),
         })
     }
@@ -59,6 +68,8 @@ impl Upstream {
         match &self.0 {
             #[cfg(feature = "models")]
             Backend::Model(model) => model,
+            #[cfg(feature = "models")]
+            Backend::Chat(route) => route,
             Backend::Worker(worker) => worker,
         }
     }

@@ -75,23 +75,13 @@ pub struct Report {
 
 impl Report {
     /// Reads an answer whose status is not a success.
-    pub async fn from_response(mut response: Response) -> Self {
-        let mut body = Vec::new();
-        // The status says enough if the body is cut or never comes.
-        let _ = timeout(BODY_TIMEOUT, async {
-            while let (true, Ok(Some(bytes))) = (body.len() < MAX_BODY_BYTES, response.chunk().await) {
-                body.extend_from_slice(&bytes);
-            }
-        })
-        .await;
+    pub async fn from_response(response: Response) -> Self {
+        let (status, asked_wait) = (response.status().as_u16(), retry_after(response.headers()));
+        let body = read_refusal(response).await;
         let body = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&body);
         // A body that is not JSON is some proxy's page, which may name hosts that users should not see.
         let report = JsonRef::parse(body).map_or_else(|_| Self { raw: start_of(body), ..Self::default() }, Self::new);
-        Self {
-            http_status: Some(response.status().as_u16()),
-            retry_after: retry_after(response.headers()).or(report.retry_after),
-            ..report
-        }
+        Self { http_status: Some(status), retry_after: asked_wait.or(report.retry_after), ..report }
     }
 
     /// Reads the data of an `error` event, which is JSON or plain words.
@@ -160,6 +150,18 @@ impl Report {
             _ => ErrorCode::Failed,
         }
     }
+}
+
+/// The body of an answer whose status is not a success. The status says enough if the body is cut or never comes.
+pub async fn read_refusal(mut response: Response) -> Vec<u8> {
+    let mut body = Vec::new();
+    let _ = timeout(BODY_TIMEOUT, async {
+        while let (true, Ok(Some(bytes))) = (body.len() < MAX_BODY_BYTES, response.chunk().await) {
+            body.extend_from_slice(&bytes);
+        }
+    })
+    .await;
+    body
 }
 
 /// FastAPI writes `detail`, as a string or as a list, and Mistral puts such a list inside `message`.

@@ -44,7 +44,7 @@ async fn a_faulty_route_stops_the_start_and_says_why() {
     let route = "[[route]]\nmodels = ['a']\nkind = 'worker'\nurl = 'http://127.0.0.1:1'\n";
     let cases = [
         (String::new(), "no [[route]]"),
-        (route.replace("worker", "ai-sdk"), "does not support the kind `ai-sdk`"),
+        (route.replace("worker", "gemini"), "does not support the kind `gemini`"),
         (route.replace("['a']", "[]"), "`models` needs"),
         (route.replace("models", "model"), "unknown field `model`"),
         (route.replace("http://", ""), "`url`: it needs a scheme"),

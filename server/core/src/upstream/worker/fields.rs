@@ -8,8 +8,8 @@ use crate::upstream::json::JsonRef;
 use crate::validation::is_spelling_of;
 
 /// Each of these does something by itself.
-const ACTIONS: [&str; 9] =
-    ["text", "reasoning", "progress", "message", "expected_chunks", "type", "file", "done", "error"];
+const ACTIONS: [&str; 10] =
+    ["text", "reasoning", "progress", "message", "expected_chunks", "type", "file", "ui_chunk", "done", "error"];
 
 /// Each of these counts only beside the action that is named with it.
 const COMPANIONS: [(&str, &str); 9] = [

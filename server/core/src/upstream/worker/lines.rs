@@ -11,6 +11,7 @@ use crate::upstream::failure::Failure;
 use crate::upstream::fragment::Joiner;
 use crate::upstream::json::JsonRef;
 use crate::upstream::report::Report;
+use crate::upstream::ui_chunks::UiChunks;
 
 /// Between a worker's writes it is stored with the job.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub struct Lines {
     has_read_object: bool,
     text: Joiner,
     reasoning: Joiner,
+    #[serde(default)]
+    ui_chunks: UiChunks,
     /// The name of a file that goes on in the next `file` line.
     open_file: Option<String>,
     has_logged_unused_field: bool,
@@ -109,6 +112,9 @@ impl Lines {
         self.has_read_object = true;
         let fields = Fields::read(line).map_err(|problem| self.malformed(problem))?;
         self.read_output(line, &fields, parts).map_err(|problem| self.malformed(problem))?;
+        if !fields.get("ui_chunk").is_null() {
+            self.ui_chunks.read(fields.get("ui_chunk"), parts)?;
+        }
         let error = fields.get("error");
         if !matches!(error.as_json(), "null" | "false") {
             return Err(Report::new(error).into());
