@@ -10,6 +10,7 @@ const PROGRAMS = {
   'webkit2gtk-driver': { variable: 'WEBKIT_DRIVER_BIN', names: ['WebKitWebDriver'] },
   xvfb: { variable: 'XVFB_BIN', names: ['Xvfb'] },
   'redis-server': { variable: 'REDIS_BIN', names: ['redis-server'] },
+  'redis-tools': { variable: 'REDIS_CLI_BIN', names: ['redis-cli'] },
   'nginx-light': { variable: 'NGINX_BIN', names: ['nginx'] },
   python3: { variable: 'PYTHON_BIN', names: ['python3'] },
   curl: { variable: 'CURL_BIN', names: ['curl'] },

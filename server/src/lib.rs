@@ -1,7 +1,8 @@
 //! The Paperclip server: an axum router for clips, sessions and channels.
 //!
 //! This crate joins `paperclip-core` with the optional parts. Each part is a feature, and all are on by default:
-//! `analyzer`, `models`, `redis` and `s3`. With `default-features = false`, only the log, logins, workers and SQLite remain.
+//! `analyzer`, `metrics`, `models`, `redis` and `s3`. With `default-features = false`, only the log, logins, workers and
+//! SQLite remain.
 //!
 //! # Mounting the router
 //!
@@ -58,8 +59,8 @@ pub mod handlers;
 
 pub use files::open_files;
 pub use paperclip_core::{
-    Attachment, Backend, Config, Delivery, Error, ErrorCode, Files, Handler, Job, Memory, Reservation, Route, Server,
-    Sink, SinkReceiver, Webhook, async_trait, wire,
+    Attachment, Backend, Config, Delivery, Error, ErrorCode, Files, Handler, Job, JobEvent, JobObserver, Memory,
+    NodeLoad, Reservation, Route, Server, Sink, SinkReceiver, Webhook, async_trait, copy_uploads, wire,
 };
 
 /// Where logs live.

@@ -1,6 +1,10 @@
 //! The `paperclip-server` binary: the router with the built-in handlers and stores.
 
+mod backup;
+mod health;
 mod listener;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod signals;
 
 use std::io::IsTerminal;
@@ -10,13 +14,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use paperclip_server::store::{SqliteStore, Store, StoreError};
 use paperclip_server::{Config, Error, ErrorCode, Server, handlers, open_files};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
+use crate::health::Health;
 use crate::signals::{Stop, StopSignals};
 
 const SECRET_VARIABLE: &str = "PAPERCLIP_JWT_SECRET";
@@ -37,7 +42,7 @@ struct Options {
     #[arg(long, env = "PAPERCLIP_PORT", default_value_t = 8787)]
     port: u16,
     /// Where logs and uploads are kept
-    #[arg(long, env = "PAPERCLIP_DATA_DIR", value_name = "DIR", default_value = "paperclip-data")]
+    #[arg(long, env = "PAPERCLIP_DATA_DIR", value_name = "DIR", default_value = "paperclip-data", global = true)]
     data_dir: PathBuf,
     /// Keeps logs in Redis instead, so that several nodes can serve them: redis://… or rediss://…
     #[arg(long, env = "PAPERCLIP_REDIS", value_name = "URL", hide_env_values = true)]
@@ -48,6 +53,10 @@ struct Options {
     /// Open connections; one more is refused
     #[arg(long, env = "PAPERCLIP_MAX_CONNECTIONS", default_value_t = 16_384)]
     max_connections: usize,
+    /// Serves Prometheus's /metrics here, to anyone who reaches it, such as 127.0.0.1:9464
+    #[cfg(feature = "metrics")]
+    #[arg(long, env = "PAPERCLIP_METRICS_ADDRESS", value_name = "IP:PORT")]
+    metrics_address: Option<SocketAddr>,
     /// off, error, warn, info or debug. Logs go to stderr, as JSON lines unless it is a terminal
     #[arg(long, env = "PAPERCLIP_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
@@ -55,6 +64,17 @@ struct Options {
     config: Config,
     #[command(flatten)]
     handlers: handlers::Options,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Copies the data folder, also while its server runs. To restore, start a server on a copy of the backup
+    Backup {
+        /// A folder that does not exist yet
+        target: PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
@@ -70,7 +90,10 @@ fn main() -> ExitCode {
         tracing::warn!(%cause, "cannot raise the limit on open files");
     }
     let outcome = runtime().map_err(|cause| cause.to_string()).and_then(|runtime| {
-        let outcome = runtime.block_on(run(options));
+        let outcome = match &options.command {
+            Some(Command::Backup { target }) => runtime.block_on(backup::run(&options.data_dir, target)),
+            None => runtime.block_on(run(options)),
+        };
         // A handler that is still computing must not delay the exit.
         runtime.shutdown_background();
         outcome
@@ -110,8 +133,16 @@ async fn run(options: Options) -> Result<(), String> {
     let unusable = |cause| format!("cannot keep uploads in {location}: {cause}");
     let files = open_files(&location).map_err(unusable)?;
     files.check().await.map_err(unusable)?;
-    let server = Server::start(config, store, files, handler)?;
-    let router = server.router().fallback(async || {
+    let health = Health { store: store.clone(), draining: CancellationToken::new() };
+    #[cfg(feature = "metrics")]
+    let endpoint =
+        options.metrics_address.map(|address| metrics::Endpoint::bind(address, &handler, &mut config)).transpose()?;
+    let server = Arc::new(Server::start(config, store, files, handler)?);
+    #[cfg(feature = "metrics")]
+    if let Some(endpoint) = endpoint {
+        endpoint.serve(server.clone(), health.clone());
+    }
+    let router = server.router().merge(health.router()).fallback(async || {
         Error::new(ErrorCode::NotFound, "This server has nothing at this address.").suggest("Check the address.")
     });
 
@@ -121,12 +152,14 @@ async fn run(options: Options) -> Result<(), String> {
     println!("listening on http://{address}");
 
     let signal = signals.next().await;
+    health.draining.cancel();
     tracing::info!("shutting down");
-    // Whoever presses Ctrl-C, or sends a second signal, does not want to wait.
+    // Whoever presses Ctrl-C does not want to wait. A second SIGTERM says no such thing: one for a whole group of
+    // processes also arrives through the launcher.
     if signal == Stop::Terminate {
         tokio::select! {
             () = server.drain() => {}
-            _ = signals.next() => {}
+            () = async { while signals.next().await != Stop::Interrupt {} } => {}
         }
     }
     stopping.cancel();
@@ -143,7 +176,10 @@ async fn open_store(options: &Options) -> Result<Arc<dyn Store>, String> {
     }
     let folder = &options.data_dir;
     let store = SqliteStore::open(folder).map_err(|cause| format!("cannot open {}: {cause}", folder.display()))?;
-    Ok(Arc::new(store))
+    let store = Arc::new(store);
+    #[cfg(unix)]
+    backup::socket::serve(folder.clone(), store.clone());
+    Ok(store)
 }
 
 #[cfg(feature = "redis")]

@@ -46,11 +46,16 @@ export class ScriptedJob {
   }
 
   /** Asks the user through the present run's writer, which ends that run. */
-  async ask(id: string, data: unknown, timeout_ms?: number): Promise<void> {
+  ask(id: string, data: unknown, timeout_ms?: number): Promise<void> {
+    return this.write({ ask: id, data, timeout_ms })
+  }
+
+  /** Sends all of the present run's lines through its writer, as a run after a checkpoint must. */
+  async write(...lines: object[]): Promise<void> {
     const { url, token } = (this.runs.at(-1) as StartRequest & { writer: Writer }).writer
     const { response } = this
     this.response = undefined
-    const body = JSON.stringify({ ask: id, data, timeout_ms })
+    const body = lines.map((line) => JSON.stringify(line)).join('\n')
     const answer = await fetch(`${url}/lines?from=0`, {
       method: 'POST',
       headers: { authorization: `Bearer ${token}` },

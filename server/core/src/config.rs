@@ -1,12 +1,14 @@
 //! Every setting of the router. The binary takes each as a flag or a `PAPERCLIP_*` variable.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Command, FromArgMatches};
 use url::Url;
 
+use crate::monitoring::JobObserver;
 use crate::wire::Limits;
 
 /// Unless a flag says otherwise, one user may take one of this many shares of a node's jobs, queue and memory.
@@ -18,6 +20,9 @@ pub struct Config {
     /// Turns logins on. The binary reads it from PAPERCLIP_JWT_SECRET.
     #[arg(skip)]
     pub jwt_secret: Option<String>,
+    /// Hears of each job's events, for metrics.
+    #[arg(skip)]
+    pub observer: Option<Arc<dyn JobObserver>>,
     /// Turns logins on for an identity provider's RS256, ES256 and EdDSA tokens: the address of its public keys
     #[arg(long, env = "PAPERCLIP_JWKS_URL", value_name = "URL", value_parser = parse_address)]
     #[arg(requires_all = ["jwt_issuer", "jwt_audiences"])]

@@ -9,6 +9,8 @@ use crate::wire::Writer;
 /// What the server needs to know of a model besides its handler.
 #[derive(Clone, Default)]
 pub struct Route {
+    /// What metrics call it.
+    pub name: String,
     pub backend: Backend,
     /// The caller's headers that go on to the backend. They are held in memory only.
     pub forward_headers: Vec<HeaderName>,

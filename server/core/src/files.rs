@@ -9,7 +9,7 @@ use futures_util::TryStreamExt;
 use object_store::local::LocalFileSystem;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::time::timeout;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::store::StoreError;
 
@@ -57,12 +57,34 @@ impl Files {
     }
 }
 
-/// The library writes `<name>#<number>` and renames it. It neither lists nor deletes one that a crash has left.
+/// Copies the uploads in one local folder to another, and syncs them. A part that is erased meanwhile is left out.
+pub fn copy_uploads(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(from.join(ROOT)) {
+        let copied = entry.map_err(io::Error::from).and_then(|entry| {
+            let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+            if entry.file_type().is_dir() {
+                return fs::create_dir(copy);
+            }
+            if is_draft(&entry) {
+                return Ok(());
+            }
+            fs::copy(entry.path(), &copy)?;
+            fs::File::options().write(true).open(copy)?.sync_all()
+        });
+        copied.or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(cause) })?;
+    }
+    Ok(())
+}
+
+/// The library writes `<name>#<number>` and renames it.
+fn is_draft(entry: &DirEntry) -> bool {
+    entry.file_type().is_file() && entry.file_name().to_string_lossy().contains('#')
+}
+
+/// The library neither lists nor deletes a draft that a crash has left.
 pub fn remove_drafts(folder: &Path, age: Duration) -> io::Result<()> {
     let entries = WalkDir::new(folder).into_iter().flatten();
-    for draft in
-        entries.filter(|entry| entry.file_type().is_file() && entry.file_name().to_string_lossy().contains('#'))
-    {
+    for draft in entries.filter(is_draft) {
         let written = draft.metadata().ok().and_then(|metadata| metadata.modified().ok()?.elapsed().ok());
         if written.is_some_and(|written| written > age) {
             fs::remove_file(draft.path())?;

@@ -63,6 +63,10 @@ impl Memory {
         Self { budget: Arc::new(budget), user: None }
     }
 
+    pub(crate) fn used(&self) -> usize {
+        self.budget.total.used.load(SeqCst)
+    }
+
     pub(crate) fn for_user(&self, user: Option<&str>) -> Self {
         let Budget { total, users, .. } = &*self.budget;
         let user = user.map(|user| users.get_or_create(user, || Account::new(total.limit / USER_SHARES)));

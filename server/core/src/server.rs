@@ -16,6 +16,7 @@ use crate::http::{self, Services};
 use crate::jobs::{Notifier, Records, Runner, StoredRequests, Supervisors};
 use crate::leases::Leases;
 use crate::memory::Memory;
+use crate::monitoring::NodeLoad;
 use crate::quota::Quota;
 use crate::reading::Readers;
 use crate::sessions::{Sessions, SessionsFolder};
@@ -28,6 +29,7 @@ use crate::writers::Writers;
 pub struct Server {
     router: Router,
     supervisors: Arc<Supervisors>,
+    readers: Arc<Readers>,
     /// Ends the open streams, once the jobs have written their last frames.
     closing: CancellationToken,
 }
@@ -65,7 +67,7 @@ impl Server {
         let stopper = Stopper { config: config.clone(), records, uploads: uploads.clone(), quota: quota.clone() };
         let sessions = Arc::new(Sessions { config: config.clone(), store: store.clone(), quota });
         let channels = Arc::new(Channels::new(config.clone(), store.clone())?);
-        let readers = Readers::new(config.clone(), store.clone(), leases.clone(), closing.clone());
+        let readers = Arc::new(Readers::new(config.clone(), store.clone(), leases.clone(), closing.clone()));
 
         if let Some(path) = &config.sessions_dir {
             spawn_until(&stopping, SessionsFolder::open(sessions.clone(), path.clone())?.watch());
@@ -93,14 +95,20 @@ impl Server {
             uploads,
             sessions,
             channels,
-            readers,
+            readers: readers.clone(),
         });
-        Ok(Self { router, supervisors, closing })
+        Ok(Self { router, supervisors, readers, closing })
     }
 
     /// Every endpoint, under `/api/`.
     pub fn router(&self) -> Router {
         self.router.clone()
+    }
+
+    pub fn load(&self) -> NodeLoad {
+        let Supervisors { runner, queue, .. } = &*self.supervisors;
+        let (running_jobs, queued_jobs) = queue.counts();
+        NodeLoad { running_jobs, queued_jobs, readers: self.readers.count(), memory_bytes: runner.memory.used() }
     }
 
     /// Leaves every job that can outlive this process to the next, as well as those that are started meanwhile. Then

@@ -54,6 +54,12 @@ pub(crate) struct SinkState {
     pub file: Option<Chunk>,
 }
 
+impl SinkState {
+    pub fn is_empty(&self) -> bool {
+        self.chunks == 0 && self.empty_frames == 0
+    }
+}
+
 /// The other end of a sink.
 pub struct SinkReceiver {
     frames: mpsc::UnboundedReceiver<Bytes>,

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use paperclip_core::async_trait;
-use redis::{Client, FromRedisValue, RedisError, Script, ToRedisArgs};
+use redis::{Client, FromRedisValue, InfoDict, RedisError, Script, ToRedisArgs};
 
 use self::link::Link;
 use paperclip_core::store::{
-    Append, Appended, JobChange, JobRecord, LOG_OVERHEAD_BYTES, Lease, Log, NewLog, Page, Result, StateRule, Store,
-    StoreError, StoreFault, UploadPart, Watch, Watchers, new_epoch,
+    Append, Appended, JobChange, JobRecord, LOG_OVERHEAD_BYTES, Lease, Log, NewLog, Page, Result, StateRule,
+    StorageStatus, Store, StoreError, StoreFault, UploadPart, Watch, Watchers, new_epoch,
 };
 
 /// The version of the layout, which is part of every key.
@@ -181,6 +181,13 @@ impl Store for RedisStore {
 
     async fn release(&self, lease: &Lease) -> Result<()> {
         self.call("release", serde_json::to_string(lease)?).await
+    }
+
+    async fn status(&self) -> Result<StorageStatus> {
+        let mut connection = self.link.connection().await?;
+        let info: InfoDict = redis::cmd("INFO").query_async(&mut connection.commands).await?;
+        let (bytes, limit) = (info.get("used_memory").unwrap_or(0), info.get("maxmemory").unwrap_or(0));
+        Ok(StorageStatus { bytes, is_full: limit > 0 && bytes >= limit })
     }
 
     async fn stored_bytes(&self, owner: &str) -> Result<u64> {

@@ -114,7 +114,10 @@ impl Handler for ByModel {
     }
 
     fn route(&self, model: &str) -> Route {
-        self.first_match(model).map(|found| found.route.clone()).unwrap_or_default()
+        match self.first_match(model) {
+            Some(found) => Route { name: found.name(), ..found.route.clone() },
+            None => Route { name: built_in(model).map_or("none", |_| "analyzer").into(), ..Route::default() },
+        }
     }
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {

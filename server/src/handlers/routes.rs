@@ -59,6 +59,10 @@ impl ModelRoute {
         Self { models: vec!["*".into()], route: upstream.route(""), upstream }
     }
 
+    pub fn name(&self) -> String {
+        self.models.join(",")
+    }
+
     pub fn takes(&self, model: &str) -> bool {
         self.models.iter().any(|pattern| matches_pattern(pattern, model))
     }

@@ -12,6 +12,7 @@ use crate::auth::Caller;
 use crate::error::{Error, ErrorCode};
 use crate::jobs::{JobState, Supervisors, Update, notice, unless_damaged};
 use crate::memory::{Memory, Reservation};
+use crate::monitoring::JobEvent;
 use crate::store::{End, Header, Lease, Log};
 use crate::validation::WireSchema;
 use crate::wire::RetryRequest;
@@ -109,6 +110,7 @@ impl Starter {
             if let Some(job) = runner.records.commit(update).await? {
                 let model = &job.state.model;
                 tracing::info!(clip_id = id, model, user = job.owner(), attempt = start.header.attempt, "job accepted");
+                runner.records.report(model, JobEvent::Accepted);
                 let headers = runner.handler.route(model).forwarded(headers);
                 self.supervisors.spawn(job, queue_entry, Some((start.job, request_memory)), headers);
                 return Ok(id);

@@ -31,7 +31,7 @@ pub struct Services {
     pub uploads: Arc<Uploads>,
     pub sessions: Arc<Sessions>,
     pub channels: Arc<Channels>,
-    pub readers: Readers,
+    pub readers: Arc<Readers>,
 }
 
 impl Services {

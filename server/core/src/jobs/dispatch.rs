@@ -36,6 +36,7 @@ struct Dispatch<'a> {
     supervised: &'a mut SupervisedJob,
     backend: Backend,
     run: u32,
+    has_output: bool,
     /// There is one from the moment that the job has begun.
     appender: Option<Appender>,
     /// The log's epoch at that moment.
@@ -61,7 +62,8 @@ pub async fn dispatch(
     let (delivery, begin_requests) = Delivery::new(route.forwarded(headers), writer);
     let (sink, output) = Sink::new(&runner.config, job.memory.clone());
     let task = spawn_handler(supervised, route.backend, Job { delivery, ..job }, sink);
-    let dispatch = Dispatch { supervised, backend: route.backend, run, appender: None, epoch: Arc::default() };
+    let dispatch =
+        Dispatch { supervised, backend: route.backend, run, has_output: false, appender: None, epoch: Arc::default() };
     dispatch.follow(task, begin_requests, output, watch).await
 }
 
@@ -183,6 +185,10 @@ impl Dispatch<'_> {
         } else if let Some(appender) = &mut self.appender {
             allowed?;
             appender.append(batch).await?;
+        }
+        if !self.has_output && *self.phase() == Phase::Answering {
+            self.has_output = true;
+            runner.records.report_first_output(&self.supervised.job);
         }
         Ok(())
     }

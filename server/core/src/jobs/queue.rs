@@ -89,6 +89,12 @@ impl Queue {
         QueueEntry { pools, bytes }
     }
 
+    /// How many jobs run, and how many wait.
+    pub fn counts(&self) -> (usize, usize) {
+        let running = self.total.limits.running - self.total.running.available_permits();
+        (running, self.total.load.lock().jobs.saturating_sub(running))
+    }
+
     fn pool_of(&self, user: &str) -> Arc<Pool> {
         self.users.get_or_create(user, || Pool::new(self.user_limits))
     }

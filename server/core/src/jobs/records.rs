@@ -14,17 +14,28 @@ use crate::config::Config;
 use crate::error::{Error, ErrorCode};
 use crate::frames;
 use crate::ids::check_clip_id;
+use crate::monitoring::{JobEvent, JobObserver};
 use crate::store::{Append, Appended, End, History, JobRecord, Log, Store, StoreError, StoreFault};
 
 #[derive(Clone)]
 pub struct Records {
     pub store: Arc<dyn Store>,
     lease: Duration,
+    observer: Option<Arc<dyn JobObserver>>,
 }
 
 impl Records {
     pub fn new(config: &Config, store: Arc<dyn Store>) -> Self {
-        Self { store, lease: config.lease() }
+        Self { store, lease: config.lease(), observer: config.observer.clone() }
+    }
+
+    pub fn report(&self, model: &str, event: JobEvent) {
+        self.observer.iter().for_each(|observer| observer.observe(model, event));
+    }
+
+    pub fn report_first_output(&self, job: &StoredJob) {
+        let wait = Duration::from_millis(now_ms().saturating_sub(job.state.accepted_at));
+        self.report(&job.state.model, JobEvent::FirstOutput(wait));
     }
 
     /// `None` also for a clip whose request is not stored.
@@ -67,6 +78,7 @@ impl Records {
             let (outcome, ms) =
                 (error.map_or("completed", ErrorCode::as_str), now_ms().saturating_sub(state.accepted_at));
             tracing::info!(clip_id = id, outcome, ms, "job ended");
+            self.report(&state.model, JobEvent::Ended(error));
         }
         Ok(Some(StoredJob { id, log, version, state }))
     }
@@ -82,11 +94,12 @@ impl Records {
                 return Ok(true);
             }
         }
-        let outcome = error.0.code.as_str();
+        let code = error.0.code;
         let append = Append::last(log.epoch.clone(), frames::error(error), End::Failed);
         let ended = self.store.append(id, append).await? != Appended::Refused;
         if ended {
-            tracing::info!(clip_id = id, outcome, "job ended");
+            tracing::info!(clip_id = id, outcome = code.as_str(), "job ended");
+            self.report("", JobEvent::Ended(Some(code)));
         }
         Ok(ended)
     }

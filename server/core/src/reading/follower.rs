@@ -1,5 +1,6 @@
 //! Follows one log from a cursor.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use async_stream::try_stream;
 use bytes::Bytes;
 use futures_util::Stream;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep_until};
+use tokio_util::sync::CancellationToken;
 
 use super::cursor::{Cursor, ReadOptions};
 use super::events::{self, Style};
@@ -36,6 +38,8 @@ pub struct Connection {
     pub style: Style,
     pub page_bytes: usize,
     pub heartbeat: Duration,
+    /// The server is stopping, so each follower ends once it has sent what is stored.
+    pub closing: CancellationToken,
 }
 
 /// Events to send.
@@ -88,6 +92,8 @@ impl Follower {
             let mut checks = interval_at(Instant::now() + *heartbeat, *heartbeat);
             checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
             let mut announced: Option<Arc<Page>> = None;
+            let mut closing = pin!(self.connection.closing.clone().cancelled_owned());
+            let mut is_closing = false;
             loop {
                 let batch = match announced.take().and_then(|page| self.advance_if_it_fits(&page)) {
                     Some(batch) => batch,
@@ -104,7 +110,12 @@ impl Follower {
                 match &mut watch {
                     None if self.cursor.seq >= self.synced_head.unwrap_or(0) => break,
                     _ if self.cursor.seq < self.head => {}
-                    Some(watch) if !self.ended => announced = self.wait(watch, &mut checks).await,
+                    Some(watch) if !self.ended && !is_closing => tokio::select! {
+                        biased;
+                        page = self.wait(watch, &mut checks) => announced = page,
+                        // One more read follows, since the announcement of a job's last frame may still be on its way.
+                        () = &mut closing => is_closing = true,
+                    },
                     _ => break,
                 }
             }

@@ -44,11 +44,17 @@ pub struct Readers {
     loader: Loader,
     leases: Leases,
     closing: CancellationToken,
+    /// Each open response holds a clone.
+    open: Arc<()>,
 }
 
 impl Readers {
     pub fn new(config: Arc<Config>, store: Arc<dyn Store>, leases: Leases, closing: CancellationToken) -> Self {
-        Self { config, loader: Loader::new(store.clone()), store, leases, closing }
+        Self { config, loader: Loader::new(store.clone()), store, leases, closing, open: Arc::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        Arc::strong_count(&self.open) - 1
     }
 
     /// Whether the reader has all of a finished clip. If the store cannot say, the stream will tell why.
@@ -73,7 +79,7 @@ impl Readers {
         let leases = agents.map(|(channel, agent)| Lease::Agent { channel, agent });
         let presence = join_all(leases.map(|lease| self.leases.hold_when_possible(lease, 2 * heartbeat))).await;
 
-        let (token_expiry, closing) = (sleep(caller.time_left()), self.closing.child_token().cancelled_owned());
+        let token_expiry = sleep(caller.time_left());
         let merge_bytes = options.merge.then_some(self.config.frame_bytes);
         let connection = Arc::new(Connection {
             store: self.store.clone(),
@@ -85,18 +91,20 @@ impl Readers {
             caller,
             options,
             heartbeat,
+            closing: self.closing.child_token(),
         });
         let ids: Vec<_> = cursors.iter().map(|cursor| cursor.id.clone()).collect();
         let mut batches = select_all(cursors.into_iter().enumerate().map(|(index, cursor)| {
             Follower::new(connection.clone(), cursor).follow().map_ok(move |batch| (index, batch)).boxed()
         }));
 
+        let held = (presence, reservation, self.open.clone());
         Ok(stream! {
-            let _held = (presence, reservation);
+            let _held = held;
             let mut sent = vec![None; ids.len()];
             let mut pings = interval_at(Instant::now() + heartbeat, heartbeat);
             pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-            let (mut token_expiry, mut closing) = (pin!(token_expiry), pin!(closing));
+            let mut token_expiry = pin!(token_expiry);
             loop {
                 yield tokio::select! {
                     biased;
@@ -108,7 +116,6 @@ impl Readers {
                         sent[index] = batch.seq;
                         Bytes::from_owner(batch)
                     }
-                    () = &mut closing => break,
                 };
             }
         })

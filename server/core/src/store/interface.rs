@@ -23,6 +23,13 @@ pub struct UploadPart {
     pub bytes: u64,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StorageStatus {
+    /// The room that the store takes, or 0 if it cannot tell.
+    pub bytes: u64,
+    pub is_full: bool,
+}
+
 /// Each method is atomic, and nothing is returned or announced before it is stored.
 ///
 /// A message is one line of JSON without its `seq`, which the store never looks into.
@@ -95,6 +102,11 @@ pub trait Store: Send + Sync + 'static {
     /// Stops counting all parts of an upload.
     async fn forget_upload(&self, _owner: &str, _file_id: &str) -> Result<()> {
         Ok(())
+    }
+
+    /// Fails if the store cannot be reached. Probes call it, so it must be cheap.
+    async fn status(&self) -> Result<StorageStatus> {
+        self.log("status probe").await.map(|_| StorageStatus::default())
     }
 
     /// The log without messages.

@@ -9,7 +9,7 @@ mod sqlite;
 mod watchers;
 
 pub use fault::{Result, StoreError, StoreFault};
-pub use interface::{LOG_OVERHEAD_BYTES, Store, UploadPart};
+pub use interface::{LOG_OVERHEAD_BYTES, StorageStatus, Store, UploadPart};
 pub use job::{History, JobChange, JobRecord};
 pub use lease::{Lease, Notice};
 pub use log::{Append, Appended, End, Header, Log, NewLog, Page, Snapshot, StateRule, new_epoch};

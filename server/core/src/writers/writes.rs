@@ -54,7 +54,12 @@ impl Writers {
         // A heartbeat makes a conflict too, and must not make a long line be read again.
         while active_claim(&job, claim_id).is_ok() && stored_lines(&job, claim_id) == began_at {
             match records.commit(batch.update(&job)).await {
-                Ok(Some(job)) => return batch.refusal().map_or(Ok(job), Err),
+                Ok(Some(written)) => {
+                    if !has_output(&job) && has_output(&written) {
+                        records.report_first_output(&written);
+                    }
+                    return batch.refusal().map_or(Ok(written), Err);
+                }
                 Ok(None) => job = self.authorize(credential).await?,
                 Err(cause) if StoreFault::of(&cause).is_some() => {
                     let error = Error::from(cause);
@@ -66,6 +71,10 @@ impl Writers {
         }
         Ok(job)
     }
+}
+
+fn has_output(job: &StoredJob) -> bool {
+    job.state.claim.as_ref().is_some_and(|claim| !claim.position.output.is_empty())
 }
 
 fn stored_lines(job: &StoredJob, claim_id: &str) -> Option<u64> {

@@ -19,10 +19,12 @@ macro_rules! on_every_store {
 }
 
 mod app;
+mod backups;
 mod checkpoints;
 mod cluster;
 mod detaching;
 mod limits;
+mod monitoring;
 mod notices;
 mod questions;
 mod requests;

@@ -142,13 +142,15 @@ async fn a_drain_lets_answers_finish_and_leaves_the_rest_to_the_next_process(sto
     site.a.start(&job("clp_new")).await.ok();
     site.a.stream("clp_new").await.reach("queued").await;
     writer.write(json!([{ "step": "a" }])).await;
+    node.signal("TERM").await;
+    assert_eq!((site.a.get("/healthz").await.status, site.a.get("/readyz").await.status), (200, 503));
+    let reader = site.a.stream("clp_answered").await;
     answer.send(json!({ "text": "b", "done": true })).unwrap();
+    let frames = reader.messages().await;
+    assert_eq!((output(&frames).as_str(), outcome(&frames)), ("ab", "completed"));
     assert!(node.child.wait().await.unwrap().success());
 
-    // The process leaves as soon as its last job is stored, so a reader may get the end only from the next one.
     site.boot().await;
-    let frames = site.b.read("clp_answered:0").await;
-    assert_eq!((output(&frames).as_str(), outcome(&frames)), ("ab", "completed"));
     assert_eq!(site.next_run().await.path, "clp_new/writer");
     writer.node = site.b.clone();
     writer.write(json!([{ "pause": true }])).await;

@@ -38,10 +38,15 @@ impl Redis {
         self.folder.path().join("dump.rdb")
     }
 
-    pub async fn save_and_restart(mut self) -> Self {
-        self.save().await;
+    /// Returns the folder in which it can start again, at the same address.
+    pub async fn kill(mut self) -> TempDir {
         self.child.kill().await.unwrap();
-        Self::start_in(self.folder).await
+        self.folder
+    }
+
+    pub async fn save_and_restart(self) -> Self {
+        self.save().await;
+        Self::start_in(self.kill().await).await
     }
 
     pub async fn command(&self, words: &[&str]) {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, Row, params};
 
+use super::backup::RunningBackup;
 use super::sql::Sql;
 use super::tails::{Tail, count_lines, fill_page};
 use super::{space, usage};
@@ -21,6 +22,8 @@ const PURGE_STEP: usize = 4;
 const PURGE_TIME: Duration = Duration::from_millis(5);
 
 pub struct Database {
+    /// It comes first, so that it is dropped before the connection.
+    pub backup: Option<RunningBackup>,
     pub connection: Connection,
     /// The reserve is in use, so nothing new is taken.
     pub is_full: bool,
@@ -36,7 +39,15 @@ pub struct Database {
 impl Database {
     pub fn new(connection: Connection) -> Result<Self> {
         let pages = space::page_count(&connection)?;
-        Ok(Self { connection, is_full: false, changes: Vec::new(), tails: HashMap::new(), recovered: false, pages })
+        Ok(Self {
+            backup: None,
+            connection,
+            is_full: false,
+            changes: Vec::new(),
+            tails: HashMap::new(),
+            recovered: false,
+            pages,
+        })
     }
 
     pub fn transaction<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -1,5 +1,6 @@
 //! The embedded store. Every operation is a call to the one thread that owns the database.
 
+mod backup;
 mod database;
 mod jobs;
 mod leases;
@@ -16,17 +17,21 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use tokio::sync::oneshot;
 
+use self::backup::{Backup, RunningBackup};
 use self::database::Database;
 use self::thread::{Call, StoreThread};
 use super::fault::Result;
-use super::interface::{Store, UploadPart};
+use super::interface::{StorageStatus, Store, UploadPart};
 use super::job::{JobChange, JobRecord};
 use super::lease::Lease;
 use super::log::{Append, Appended, Log, NewLog, Page, Snapshot};
 use super::watchers::{Watch, Watchers};
 use crate::clock::now_ms;
 
+const CLOSED: &str = "the store has closed";
+const FILE: &str = "paperclip.sqlite";
 /// Expiry goes in steps of this many rows, so that other calls get their turn.
 const EXPIRY_STEP: u64 = 100;
 
@@ -40,7 +45,7 @@ impl SqliteStore {
     /// Opens or creates the store in `directory`, which one process can use at a time.
     pub fn open(directory: &Path) -> Result<Self> {
         std::fs::create_dir_all(directory)?;
-        let database = Database::new(open::open(&directory.join("paperclip.sqlite"))?)?;
+        let database = Database::new(open::open(&directory.join(FILE))?)?;
         let (calls, inbox) = mpsc::channel();
         let watchers = Watchers::default();
         let thread = StoreThread::new(database, watchers.clone());
@@ -48,11 +53,48 @@ impl SqliteStore {
         Ok(Self { calls, watchers, opened: Instant::now() })
     }
 
+    /// Copies the database into the folder `target`, as it is when the copy ends. The store goes on working meanwhile.
+    pub async fn back_up(&self, target: &Path) -> Result<()> {
+        let path = target.join(FILE);
+        let (outcome, copied) = oneshot::channel();
+        let mut request = Some((path.clone(), outcome));
+        let begin = move |database: &mut Database| {
+            // A call is run again after a failed transaction, and an error of this one must not fail its batch.
+            let Some((path, outcome)) = request.take() else { return Ok(()) };
+            let begun = match database.backup {
+                Some(_) => Err("another backup is under way".into()),
+                // SAFETY: `Database` owns both, and drops the backup first.
+                None => unsafe { Backup::begin(&database.connection, &path) },
+            };
+            match begun {
+                Ok(backup) => database.backup = Some(RunningBackup { backup, outcome }),
+                Err(cause) => _ = outcome.send(Err(cause)),
+            }
+            Ok(())
+        };
+        self.call(begin).await?;
+        copied.await.map_err(|_| CLOSED)??;
+        tokio::task::spawn_blocking(move || backup::seal(&path)).await?
+    }
+
+    /// The same for a store that no server has open. It blocks, and leaves the store in the format that it has.
+    pub fn back_up_stopped(directory: &Path, target: &Path) -> Result<()> {
+        let (source, path) = (directory.join(FILE), target.join(FILE));
+        if !source.try_exists()? {
+            return Err(format!("it has no {FILE}").into());
+        }
+        let source = open::lock(&source)?;
+        // SAFETY: the backup is dropped just below, while the source is still open.
+        let mut backup = unsafe { Backup::begin(&source, &path)? };
+        while !backup.step()? {}
+        drop(backup);
+        backup::seal(&path)
+    }
+
     async fn call<T: Send + 'static>(
         &self,
         work: impl FnMut(&mut Database) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        const CLOSED: &str = "the store has closed";
         let (call, answer) = thread::call(work);
         self.calls.send(call).map_err(|_| CLOSED)?;
         answer.await.map_err(|_| CLOSED)?
@@ -144,6 +186,13 @@ impl Store for SqliteStore {
     async fn release(&self, lease: &Lease) -> Result<()> {
         let lease = lease.clone();
         self.call(move |database| leases::release(&database.connection, &lease)).await
+    }
+
+    async fn status(&self) -> Result<StorageStatus> {
+        self.call(|database| {
+            Ok(StorageStatus { bytes: space::used_bytes(&database.connection)?, is_full: database.is_full })
+        })
+        .await
     }
 
     async fn stored_bytes(&self, owner: &str) -> Result<u64> {

@@ -6,14 +6,15 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
-use super::space;
+use super::{backup, space};
 use crate::store::fault::Result;
 
 /// Each makes the next format of the one before it. A released one never changes.
 const MIGRATIONS: [&str; 3] =
     [include_str!("schema/1.sql"), include_str!("schema/2.sql"), include_str!("schema/3.sql")];
 
-pub fn open(path: &Path) -> Result<Connection> {
+/// Opens the file for this process alone.
+pub fn lock(path: &Path) -> Result<Connection> {
     let is_new = !path.exists();
     let connection = Connection::open(path)?;
     connection.set_prepared_statement_cache_capacity(64);
@@ -29,12 +30,18 @@ pub fn open(path: &Path) -> Result<Connection> {
         Some(ErrorCode::DatabaseBusy) => "another server is using it".to_owned(),
         _ => cause.to_string(),
     })?;
+    Ok(connection)
+}
+
+pub fn open(path: &Path) -> Result<Connection> {
+    let connection = lock(path)?;
     space::grow_in_chunks(&connection)?;
     space::checkpoint(&connection);
 
     connection.execute_batch("BEGIN")?;
     let pages = space::page_count(&connection)?;
     migrate(&connection)?;
+    backup::renew_epochs_if_restored(&connection)?;
     // No other process has this file, so whatever held a lease is gone.
     connection.execute_batch("UPDATE leases SET deadline = 0")?;
     space::allocate_for_commit(&connection, pages)?;

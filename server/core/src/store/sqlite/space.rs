@@ -67,8 +67,7 @@ pub fn free_reserve(connection: &Connection) -> Result<()> {
 /// Fails unless there is room for the reserve and some more.
 pub fn write_reserve(connection: &Connection) -> Result<()> {
     free_reserve(connection)?;
-    let used_pages = page_count(connection)? - pragma(connection, "freelist_count")?;
-    allocate(connection, used_pages * pragma(connection, "page_size")? + RESERVE_BYTES + HEADROOM_BYTES)?;
+    allocate(connection, used_bytes(connection)? as i64 + RESERVE_BYTES + HEADROOM_BYTES)?;
     connection.run("INSERT INTO reserve VALUES (zeroblob(?))", params![RESERVE_BYTES]).map(drop)
 }
 
@@ -81,6 +80,12 @@ pub fn shrink(connection: &Connection) -> Result<i64> {
         connection.pragma(None, "incremental_vacuum", spare_pages, |_| Ok(()))?;
     }
     Ok(free_pages - pragma(connection, "freelist_count")?)
+}
+
+/// The size of the database without its free pages.
+pub fn used_bytes(connection: &Connection) -> Result<u64> {
+    let used_pages = page_count(connection)? - pragma(connection, "freelist_count")?;
+    Ok((used_pages * pragma(connection, "page_size")?) as u64)
 }
 
 pub fn page_count(connection: &Connection) -> Result<i64> {

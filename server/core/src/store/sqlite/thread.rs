@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
+use super::backup::RunningBackup;
 use super::database::Database;
 use super::space;
 use crate::store::fault::{Result, StoreError, StoreFault};
@@ -101,7 +102,9 @@ impl StoreThread {
         let mut chores =
             [Database::cut_journal, Database::purge].map(|work| Chore { work, due: Instant::now(), outcome: None });
         loop {
-            let first = match inbox.recv_timeout(CHORE_INTERVAL) {
+            self.database.backup = self.database.backup.take().and_then(RunningBackup::step);
+            let idle_time = if self.database.backup.is_some() { Duration::ZERO } else { CHORE_INTERVAL };
+            let first = match inbox.recv_timeout(idle_time) {
                 Ok(call) => Some(call),
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return space::checkpoint(&self.database.connection),
