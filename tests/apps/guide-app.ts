@@ -74,6 +74,8 @@ async function installGuides(addresses: Replacements): Promise<string> {
   writeGuides(source, addresses)
   cpSync(join(exampleDir, 'package.json'), join(source, 'package.json'))
   writeFileSync(join(source, 'tsconfig.json'), JSON.stringify({ compilerOptions: { strict: true } }))
+  // A new Next.js app has this setting, which is strict about what may happen while a page is prerendered.
+  writeFileSync(join(source, 'next.config.mjs'), 'export default { cacheComponents: true }')
   const { devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
   const queuePackages = ['bullmq', 'ioredis'].map((name) => `${name}@${devDependencies[name]}`)
   return freshApp(source, queuePackages).finally(() => removeDir(source))
