@@ -19,6 +19,9 @@ const EARLIER_GUIDES = {
   offline: ['first-job'],
 }
 
+/** The long job's steps are slow so that a person has time to stop the app. */
+const SHORTER_STEPS = { 'setTimeout(resolve, 5000)': 'setTimeout(resolve, 2000)' }
+
 type Guide = keyof typeof EARLIER_GUIDES
 type Replacements = Record<string, string>
 
@@ -63,7 +66,7 @@ function writeGuides(dir: string, addresses: Replacements): void {
     for (const [path, code] of filesOf(guide)) {
       const file = join(dir, path.replace(/^app\//, `app/${guide}/`))
       mkdirSync(dirname(file), { recursive: true })
-      writeFileSync(file, withRoutesOf(guide, replaceAll(code, addresses)))
+      writeFileSync(file, withRoutesOf(guide, replaceAll(code, { ...addresses, ...SHORTER_STEPS })))
     }
   }
 }
