@@ -4,15 +4,16 @@ import { fail, runInBackground } from './run'
 import { requireRust } from './wasm-tools'
 
 /**
- * Builds the server for a demo or an example, and returns the binary's path. The release profile would take three times
- * as long, and the dev profile already optimises the analyzer.
+ * Builds the server, and returns the binary's path. A demo or an example takes the debug build, which is ready several
+ * times sooner and has an optimised analyzer too.
  */
-export async function buildServer(): Promise<string> {
+export async function buildServer(profile: 'debug' | 'release' = 'debug'): Promise<string> {
   if (!process.env.PAPERCLIP_SERVER_BIN) {
     requireRust()
-    await runInBackground('cargo', ['build', '--package', 'paperclip-server'])
+    const options = profile === 'release' ? ['--release', '--locked'] : []
+    await runInBackground('cargo', ['build', '--package', 'paperclip-server', ...options])
   }
-  return serverBinary('debug')
+  return serverBinary(profile)
 }
 
 /** Builds and starts a server that ends when this script does, and the other way round. Returns its address. */
