@@ -1,8 +1,11 @@
 // `npm test`: the Rust tests, then the JavaScript ones. Arguments go to Vitest.
+import { availableParallelism } from 'node:os'
 import { prepareTests } from './lib/prepare-tests'
 import { run } from './lib/run'
 
 prepareTests()
-run('cargo', ['test', '--workspace'])
+// The server's tests spend most of their time waiting for leases, so one thread for each core leaves a small machine idle.
+const threads = process.env.RUST_TEST_THREADS ?? String(Math.max(4, availableParallelism()))
+run('cargo', ['test', '--workspace'], { RUST_TEST_THREADS: threads })
 run('tsx', ['scripts/extract-snippets.ts'])
 run('vitest', ['run', '--project=!apps', ...process.argv.slice(2)])

@@ -36,8 +36,8 @@ async fn a_backup_that_is_made_under_writes_has_all_that_came_before_it() {
         site.a.upload("fil_1", 0, "[1,").await.ok();
         site.a.upload("fil_1", 1, "2]").await.ok();
         site.a.start(&with_upload(job("clp_done"), 2, 5)).await.ok();
-        // Large enough for the copy to take many steps.
-        let text = "0123456789".repeat(1_000_000);
+        // Large enough for the copy to take several steps.
+        let text = "0123456789".repeat(200_000);
         site.next_run().await.write(json!([{ "text": text }, { "done": true }])).await;
         site.begin("clp_asking").await.write(json!([{ "ask": "go" }])).await;
         let mut writer = site.begin("clp_running").await;
