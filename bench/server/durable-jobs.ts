@@ -5,7 +5,7 @@ import type { Writer } from '../../js/wire'
 import { serve } from '../../tests/support/http'
 import { measureDelivery } from './delivery'
 import { byFifty, call, START, startBody } from './jobs'
-import { launchPaperclip, launchRedis, readTokens, TARGETS, type Scope, type Target } from './targets'
+import { launchPaperclip, launchRedis, paperclip, readTokens, type Scope, type Target } from './targets'
 import { cpuMs, residentMegabytes } from './usage'
 
 export type StoreName = 'SQLite' | 'Redis'
@@ -26,6 +26,9 @@ const WAITING_JOBS = 10_000
 const SETTLE_MS = 20_000
 const IDLE_MS = 20_000
 
+const storeFlags = async (scope: Scope, store: StoreName): Promise<string[]> =>
+  store === 'Redis' ? launchRedis(scope) : []
+
 async function launch(scope: Scope, store: StoreName): Promise<Site> {
   const waiting = new Map<string, (writer: Writer) => void>()
   const worker = await serve(async (request, response) => {
@@ -36,7 +39,7 @@ async function launch(scope: Scope, store: StoreName): Promise<Site> {
   })
   scope.sockets.push({ destroy: () => void worker.stop() })
   const flags = ['--upstream', worker.url, '--upstream-kind', 'worker']
-  const origin = await launchPaperclip(scope, [...flags, ...(store === 'Redis' ? await launchRedis(scope) : [])])
+  const origin = await launchPaperclip(scope, [...flags, ...(await storeFlags(scope, store))])
   return {
     origin,
     async begin(id) {
@@ -76,7 +79,7 @@ function writtenTokens(site: Site): Target {
         if (!isWriting) flush().catch(() => {})
       }
     },
-    read: (stream, onTokens) => readTokens(site.origin, stream, onTokens),
+    read: (stream, onTokens) => readTokens(site.origin, stream, 'unpaced', onTokens),
   }
 }
 
@@ -86,8 +89,11 @@ export async function measureTokenDelay(
   way: 'answer' | 'writes',
   seconds: number,
 ): Promise<string[]> {
-  const inAnswer = TARGETS[store === 'Redis' ? 'Paperclip on Redis' : 'Paperclip']!
-  const target = way === 'answer' ? await inAnswer(scope) : writtenTokens(await launch(scope, store))
+  // The readers are unpaced, or the pace would hide the difference between the two ways.
+  const target =
+    way === 'answer'
+      ? await paperclip(scope, await storeFlags(scope, store), 'unpaced')
+      : writtenTokens(await launch(scope, store))
   return measureDelivery(scope, target, TOKEN_LOAD, seconds)
 }
 

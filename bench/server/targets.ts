@@ -10,6 +10,10 @@ import { follow, open, request } from './wire'
 
 export const PEERS_DIR = join(cacheDir, 'peers')
 
+/** What the client asks for in a page, and in Node. `stream_options` in src/engine/context.rs is the source. */
+const READ_OPTIONS = { paced: 'retries=true&pace_ms=50&merge=true', unpaced: 'merge=true' }
+type ReadOptions = keyof typeof READ_OPTIONS
+
 /** What a run has opened, which is closed after it. */
 export interface Scope {
   dir: string
@@ -44,8 +48,8 @@ export function launchCapped(scope: Scope, bytes: number, args: string[], env: P
   return launch(scope, 'prlimit', command, { env })
 }
 
-/** Tokens come in as a worker's lines. */
-async function paperclip(scope: Scope, args: string[] = []): Promise<Target> {
+/** Tokens come in as a worker's lines, in a chunked answer as Node and uvicorn send it. */
+export async function paperclip(scope: Scope, args: string[], options: ReadOptions): Promise<Target> {
   const waiting = new Map<string, (socket: Socket) => void>()
   const worker = createServer({ noDelay: true }, (socket) => {
     scope.sockets.push(socket.on('error', () => {}))
@@ -61,15 +65,23 @@ async function paperclip(scope: Scope, args: string[] = []): Promise<Target> {
       const asked = new Promise<Socket>((resolve) => waiting.set(`clp_${stream}`, resolve))
       await start(url.origin, { clip_id: `clp_${stream}`, model: 'tokens' })
       const socket = await asked
-      socket.write('HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n')
-      return (tokens) => socket.write(tokens.map((token) => `{"text":"${token}"}\n`).join(''), 'latin1')
+      socket.write('HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n')
+      return (tokens) => {
+        const lines = tokens.map((token) => `{"text":"${token}"}\n`).join('')
+        socket.write(`${lines.length.toString(16)}\r\n${lines}\r\n`, 'latin1')
+      }
     },
-    read: (stream, onTokens) => readTokens(url.origin, stream, onTokens),
+    read: (stream, onTokens) => readTokens(url.origin, stream, options, onTokens),
   }
 }
 
-export function readTokens(origin: string, stream: number, onTokens: (text: string) => void): Promise<Socket> {
-  const head = request('GET', `/api/v1/clip/stream?cursor=clp_${stream}:0&merge=true`, 'text/plain')
+export function readTokens(
+  origin: string,
+  stream: number,
+  options: ReadOptions,
+  onTokens: (text: string) => void,
+): Promise<Socket> {
+  const head = request('GET', `/api/v1/clip/stream?cursor=clp_${stream}:0&${READ_OPTIONS[options]}`, 'text/plain')
   const decode = (chunk: string): void => onTokens(Buffer.from(chunk, 'base64').toString('latin1'))
   return follow(Number(new URL(origin).port), head, /"chunk":"([^"]*)"/g, decode)
 }
@@ -122,8 +134,9 @@ function durableStreams(scope: Scope, origin: string): Target {
 }
 
 export const TARGETS: Record<string, (scope: Scope) => Promise<Target>> = {
-  Paperclip: (scope) => paperclip(scope),
-  'Paperclip on Redis': async (scope) => paperclip(scope, await launchRedis(scope)),
+  Paperclip: (scope) => paperclip(scope, [], 'paced'),
+  'Paperclip, unpaced': (scope) => paperclip(scope, [], 'unpaced'),
+  'Paperclip on Redis': async (scope) => paperclip(scope, await launchRedis(scope), 'paced'),
   async 'durable-streams crate'(scope) {
     const args = ['--port', String(await freePort()), '--data-dir', scope.dir, '--tail-cache-bytes', '65536']
     return durableStreams(scope, await launch(scope, join(PEERS_DIR, 'bin/durable-streams-server'), args))
