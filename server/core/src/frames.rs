@@ -8,10 +8,40 @@ use serde_json::json;
 use crate::clock::now_ms;
 use crate::error::Error;
 use crate::json::{children, push_member, split_member};
-use crate::wire::{FrameBody, FrameContent, RawJson};
+use crate::wire::{ChunkKind, FrameBody, FrameContent, RawJson};
 
 /// A reader of many streams tells from these which one a message is of, and where in it.
 const POSITION_FIELDS: [&str; 5] = ["clip_id", "paperclip_id", "channel", "seq", "span"];
+
+/// A stored frame of plain text or reasoning.
+#[derive(Debug, PartialEq)]
+pub struct TextFrame<'a> {
+    pub chunk_id: u64,
+    /// Base64.
+    pub chunk: &'a str,
+    pub kind: Option<ChunkKind>,
+    pub timestamp: u64,
+}
+
+impl<'a> TextFrame<'a> {
+    /// Takes only the exact form that [`encode`] gives such a frame, because every token passes through here for each of
+    /// its readers.
+    pub fn parse(message: &'a [u8]) -> Option<Self> {
+        let rest = str::from_utf8(message.strip_prefix(br#"{"type":"streaming","chunk_id":"#)?).ok()?;
+        let (chunk_id, rest) = rest.split_once(',')?;
+        let (chunk, rest) = rest.strip_prefix(r#""chunk":""#)?.split_once('"')?;
+        let (kind, rest) = match rest.strip_prefix(r#","kind":"reasoning""#) {
+            Some(rest) => (Some(ChunkKind::Reasoning), rest),
+            None => (None, rest),
+        };
+        let timestamp = rest.strip_prefix(r#","timestamp":"#)?.strip_suffix('}')?;
+        Some(Self { chunk_id: chunk_id.parse().ok()?, chunk, kind, timestamp: timestamp.parse().ok()? })
+    }
+}
+
+pub fn is_text(message: &[u8]) -> bool {
+    TextFrame::parse(message).is_some()
+}
 
 pub fn content(body: FrameBody) -> FrameContent {
     FrameContent { body, timestamp: now_ms(), progress: None, message: None, expected_chunks: None }
@@ -70,4 +100,35 @@ pub fn posted(message: &str, id_field: &str) -> String {
         }
     }
     stored + "}"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::Chunk;
+
+    fn streaming(fields: Chunk) -> FrameContent {
+        let chunk = Chunk { chunk_id: 7, chunk: "SGk=".into(), ..fields };
+        FrameContent { timestamp: 9, ..content(FrameBody::Streaming(chunk)) }
+    }
+
+    #[test]
+    fn text_and_reasoning_are_read_back_as_they_were_encoded() {
+        for kind in [None, Some(ChunkKind::Reasoning)] {
+            let stored = encode(&streaming(Chunk { kind, ..Chunk::default() }));
+            assert_eq!(TextFrame::parse(&stored), Some(TextFrame { chunk_id: 7, chunk: "SGk=", kind, timestamp: 9 }));
+        }
+    }
+
+    #[test]
+    fn a_frame_that_says_anything_else_is_not_text() {
+        for other in [
+            content(FrameBody::Processing),
+            streaming(Chunk { kind: Some(ChunkKind::Json), ..Chunk::default() }),
+            streaming(Chunk { more: true, ..Chunk::default() }),
+            FrameContent { progress: Some(5.into()), ..streaming(Chunk::default()) },
+        ] {
+            assert!(!is_text(&encode(&other)), "{other:?}");
+        }
+    }
 }

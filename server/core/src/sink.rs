@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 use tokio::sync::{Semaphore, mpsc};
+use tokio::time::{Instant, timeout_at};
 
 use crate::config::Config;
 use crate::error::{Error, ErrorCode};
 use crate::memory::{Memory, Reservation};
+use crate::store::MAX_PACED_BYTES;
 use crate::wire::{Chunk, ChunkKind, FrameBody, FrameContent, RawJson};
 use crate::{digest, frames, json};
 
@@ -32,6 +34,8 @@ const EMPTY_FRAME_BYTES: usize = 64;
 /// reader, and its error ends the job: pass it on with `?`.
 pub struct Sink {
     frames: mpsc::UnboundedSender<Bytes>,
+    /// Tells the receiver that the frames so far must not wait for the readers' pace.
+    urgent: mpsc::Sender<()>,
     capacity: Arc<Semaphore>,
     frame_bytes: usize,
     output_bytes: u64,
@@ -63,6 +67,9 @@ impl SinkState {
 /// The other end of a sink.
 pub struct SinkReceiver {
     frames: mpsc::UnboundedReceiver<Bytes>,
+    urgent: mpsc::Receiver<()>,
+    /// The frames that have been received and not yet taken.
+    batch: Vec<Bytes>,
     capacity: Arc<Semaphore>,
 }
 
@@ -87,15 +94,30 @@ fn cost(frame: &Bytes) -> usize {
 impl SinkReceiver {
     /// All the frames that wait, or `None` once the sink is gone.
     pub async fn next(&mut self) -> Option<Vec<Bytes>> {
-        let mut batch = Vec::new();
-        self.frames.recv_many(&mut batch, usize::MAX).await;
-        self.capacity.add_permits(batch.iter().map(cost).sum());
-        (!batch.is_empty()).then_some(batch)
+        self.wait_for_frames().await;
+        self.take_batch()
     }
 
-    /// The frames that wait now, for a sink that never waits.
-    pub(crate) fn take_waiting(&mut self) -> impl Iterator<Item = Bytes> {
-        std::iter::from_fn(|| self.frames.try_recv().ok())
+    /// Returns once a frame waits or the sink is gone. Cancel-safe.
+    pub(crate) async fn wait_for_frames(&mut self) {
+        if self.batch.is_empty() {
+            self.frames.recv_many(&mut self.batch, usize::MAX).await;
+        }
+    }
+
+    /// Returns at that time, or as soon as more than a trickle of text waits or the sink is gone. Cancel-safe.
+    pub(crate) async fn gather_text(&mut self, until: Instant) {
+        let _ = timeout_at(until, self.urgent.recv()).await;
+    }
+
+    /// The frames that wait now, if there are any.
+    pub(crate) fn take_batch(&mut self) -> Option<Vec<Bytes>> {
+        // The signal is cleared first, so that a frame which is left behind keeps its own.
+        let _ = self.urgent.try_recv();
+        let mut batch = std::mem::take(&mut self.batch);
+        batch.extend(std::iter::from_fn(|| self.frames.try_recv().ok()));
+        self.capacity.add_permits(batch.iter().map(cost).sum());
+        (!batch.is_empty()).then_some(batch)
     }
 }
 
@@ -114,9 +136,20 @@ impl Sink {
         let Config { frame_bytes, output_bytes, .. } = *config;
         let (frames, receiver) = mpsc::unbounded_channel();
         let capacity = Arc::new(Semaphore::new(buffer_bytes));
-        let receiver = SinkReceiver { frames: receiver, capacity: capacity.clone() };
-        let sink =
-            Self { frames, capacity, frame_bytes, output_bytes, state, expects_writes: false, result: None, memory };
+        let (urgent, urgent_receiver) = mpsc::channel(1);
+        let receiver =
+            SinkReceiver { frames: receiver, urgent: urgent_receiver, batch: Vec::new(), capacity: capacity.clone() };
+        let sink = Self {
+            frames,
+            urgent,
+            capacity,
+            frame_bytes,
+            output_bytes,
+            state,
+            expects_writes: false,
+            result: None,
+            memory,
+        };
         (sink, receiver)
     }
 
@@ -293,6 +326,47 @@ impl Sink {
         let ended = || Error::new(ErrorCode::Cancelled, "The job has ended.");
         let frame = frames::encode(&content);
         self.capacity.acquire_many(cost(&frame) as u32).await.map_err(|_| ended())?.forget();
-        self.frames.send(frame).map_err(|_| ended())
+        let is_backlog = self.capacity.available_permits() < BUFFER_BYTES - MAX_PACED_BYTES;
+        let is_urgent = is_backlog || !frames::is_text(&frame);
+        self.frames.send(frame).map_err(|_| ended())?;
+        if is_urgent {
+            let _ = self.urgent.try_send(());
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    fn would_hold_back(output: &mut SinkReceiver) -> bool {
+        output.gather_text(Instant::now() + Duration::from_secs(3600)).now_or_never().is_none()
+    }
+
+    #[tokio::test]
+    async fn only_a_trickle_of_text_is_held_back() {
+        let (mut sink, mut output) = Sink::new(&Config::default(), Memory::new(1 << 30));
+        sink.text("a").await.unwrap();
+        sink.reasoning("b").await.unwrap();
+        assert!(would_hold_back(&mut output));
+        sink.progress(Some(1.0), None).await.unwrap();
+        assert!(!would_hold_back(&mut output));
+        assert_eq!(output.take_batch().unwrap().len(), 3);
+
+        sink.text(&"a".repeat(MAX_PACED_BYTES)).await.unwrap();
+        assert!(!would_hold_back(&mut output));
+        output.take_batch();
+
+        sink.text("last").await.unwrap();
+        assert!(would_hold_back(&mut output));
+        drop(sink);
+        assert!(!would_hold_back(&mut output));
+        assert_eq!(output.take_batch().unwrap().len(), 1);
+        assert_eq!(output.next().await, None);
     }
 }

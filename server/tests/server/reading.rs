@@ -17,6 +17,7 @@ on_every_backend!(
     a_passive_reader_keeps_no_job_alive,
     a_reader_of_retries_stays_until_the_clip_completes_or_is_erased,
     paced_text_arrives_whole_and_in_few_writes,
+    readers_of_one_pace_get_all_text_whether_or_not_the_job_goes_on,
     a_paused_reader_and_fifty_late_ones_get_every_frame_once,
 );
 
@@ -187,4 +188,23 @@ async fn paced_text_arrives_whole_and_in_few_writes(backend: Backend) {
     assert!(tokens == 30 && frames < 30, "{tokens} tokens in {frames} frames");
     site.script.release();
     assert_eq!(column(&paced.messages().await, "type"), json!(["completed"]));
+}
+
+/// On SQLite the job itself holds the text back for such readers.
+async fn readers_of_one_pace_get_all_text_whether_or_not_the_job_goes_on(backend: Backend) {
+    let site = backend.deploy().await;
+    let steps = json!(["wait", { "text": "a" }, "wait", { "count": 3 }, "wait", { "text": "z" }]);
+    site.a.start(&clip("clp_1", steps)).await.ok();
+    let mut leading = site.b.stream("clp_1:0&pace_ms=100").await;
+    let other = site.b.stream("clp_1:0&pace_ms=100&merge=true").await;
+    leading.reach("processing").await;
+    for tokens in [1, 3] {
+        site.script.release();
+        for _ in 0..tokens {
+            leading.reach("streaming").await;
+        }
+    }
+    site.script.release();
+    assert_eq!(column(&leading.messages().await, "type"), json!(["streaming", "completed"]));
+    assert_eq!(output(&other.messages().await), "a0 1 2 z");
 }

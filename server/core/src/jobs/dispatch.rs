@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::appender::{Appender, superseded};
+use super::paced_output::PacedOutput;
 use super::state::{Phase, StoredJob};
 use super::supervised::{Exit, SupervisedJob};
 use super::update::Update;
@@ -18,7 +19,7 @@ use crate::delivery::{Backend, BeginRequests, Delivery};
 use crate::error::{Error, ErrorCode};
 use crate::frames;
 use crate::handler::Job;
-use crate::sink::{Sink, SinkReceiver};
+use crate::sink::Sink;
 use crate::wire::{FrameBody, Writer};
 
 /// The running handler. It gives the `completed` frame, or `None` if a worker will write in requests of its own.
@@ -61,6 +62,7 @@ pub async fn dispatch(
     let writer = url.map(|url| Writer { url, token: stored.state.token(run) });
     let (delivery, begin_requests) = Delivery::new(route.forwarded(headers), writer);
     let (sink, output) = Sink::new(&runner.config, job.memory.clone());
+    let output = PacedOutput::new(output, &*runner.records.store, &stored.id).await;
     let task = spawn_handler(supervised, route.backend, Job { delivery, ..job }, sink);
     let dispatch =
         Dispatch { supervised, backend: route.backend, run, has_output: false, appender: None, epoch: Arc::default() };
@@ -86,7 +88,7 @@ impl Dispatch<'_> {
         mut self,
         mut task: HandlerTask,
         mut begin_requests: BeginRequests,
-        mut output: SinkReceiver,
+        mut output: PacedOutput,
         watch: &mut JobWatch,
     ) -> Result<Dispatched, Exit> {
         let (draining, stopping) = (self.supervised.draining.clone(), self.supervised.stopping.clone());

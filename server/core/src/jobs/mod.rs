@@ -5,6 +5,7 @@ mod appender;
 mod checkpoints;
 mod dispatch;
 mod notices;
+mod paced_output;
 mod queue;
 mod records;
 mod runner;

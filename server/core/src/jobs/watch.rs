@@ -1,6 +1,5 @@
 //! Notices what other requests, on any node, do to a job.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
@@ -12,7 +11,6 @@ use crate::store::{StoreFault, Watch};
 pub struct JobWatch {
     records: Records,
     id: String,
-    epoch: Arc<str>,
     watch: Option<Watch>,
     /// A read now and then makes up for an announcement that a store has lost.
     checks: Interval,
@@ -24,7 +22,7 @@ impl JobWatch {
     pub fn new(records: Records, job: &StoredJob, check_interval: Duration) -> Self {
         let mut checks = interval_at(Instant::now() + check_interval, check_interval);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { records, id: job.id.clone(), epoch: job.log.epoch.clone(), watch: None, checks, is_stale: true }
+        Self { records, id: job.id.clone(), watch: None, checks, is_stale: true }
     }
 
     /// Returns when the job is gone, has ended, or no longer meets the condition. It is cancel-safe, and may miss a
@@ -34,7 +32,7 @@ impl JobWatch {
             match &mut self.watch {
                 Some(watch) => break watch,
                 None => match self.records.store.watch(&self.id).await {
-                    Ok(watch) => self.watch = Some(watch),
+                    Ok(watch) => self.watch = Some(watch.only_endings()),
                     Err(_) => sleep(self.checks.period()).await,
                 },
             }
@@ -42,18 +40,18 @@ impl JobWatch {
         loop {
             if self.is_stale {
                 match self.records.load(&self.id).await {
-                    Ok(Some(job)) if job.log.end.is_none() && condition(&job) => self.epoch = job.log.epoch,
+                    Ok(Some(job)) if job.log.end.is_none() && condition(&job) => {}
                     Err(cause) if !StoreFault::is_damage(&cause) => {}
                     _ => return,
                 }
             }
             self.is_stale = false;
-            let announced = tokio::select! {
+            tokio::select! {
                 biased;
-                page = watch.changed() => page,
-                _ = self.checks.tick() => None,
-            };
-            self.is_stale = announced.is_none_or(|page| page.log.end.is_some() || page.log.epoch != self.epoch);
+                _ = watch.changed() => {}
+                _ = self.checks.tick() => {}
+            }
+            self.is_stale = true;
         }
     }
 }

@@ -13,19 +13,17 @@ use tokio_util::sync::CancellationToken;
 use super::cursor::{Cursor, ReadOptions};
 use super::events::{self, Style};
 use super::loader::{Loader, memory_for};
-use super::merge::is_text;
 use crate::auth::{Caller, not_granted};
 use crate::error::Error;
+use crate::frames::is_text;
 use crate::ids::StreamKind;
 use crate::leases::{LeaseGuard, Leases};
 use crate::memory::{Memory, Reservation};
-use crate::store::{End, Lease, Log, Page, Store, StoreError, StoreFault, Watch};
+use crate::store::{End, Lease, Log, MAX_PACED_BYTES, Page, Store, StoreError, StoreFault, Watch};
 use crate::wire::{GoneEvent, SyncEvent};
 
 /// The epoch of a session or channel that has no log yet. A reader that has seen it is owed every message from 1.
 const NO_LOG: &str = "0";
-/// Text that has grown to this size is a backlog, and does not wait for the reader's pace.
-const MAX_PACED_BYTES: usize = 64 << 10;
 
 /// What the followers of one connection share.
 pub struct Connection {
@@ -88,6 +86,7 @@ impl Follower {
         try_stream! {
             let Connection { store, options, heartbeat, .. } = &*self.connection;
             let mut watch = if options.live { Some(store.watch(&self.cursor.id).await?) } else { None };
+            let _counted = watch.as_ref().map(|watch| watch.pace().add_reader(options.pace));
             // A read now and then makes up for an announcement that a store has lost.
             let mut checks = interval_at(Instant::now() + *heartbeat, *heartbeat);
             checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -143,7 +142,9 @@ impl Follower {
 
     /// Holds text back until the reader wants it, and adds what follows. Any other frame ends the wait.
     async fn gather_text(&self, first: Arc<Page>, watch: &mut Watch) -> Option<Arc<Page>> {
-        if !self.is_paced() || Instant::now() >= self.next_text_at {
+        let now = Instant::now();
+        // Text that the job has held back must not wait a second time.
+        if !self.is_paced() || now >= self.next_text_at || watch.pace().job_waits_until(now).is_some() {
             return Some(first);
         }
         let mut gathered = Arc::unwrap_or_clone(first);

@@ -2,21 +2,9 @@
 
 use base64_simd::STANDARD as BASE64;
 use bytes::Bytes;
-use serde::Deserialize;
 
-use crate::frames;
-use crate::wire::{Chunk, ChunkKind, FrameBody, FrameContent};
-
-/// A frame with any further field does not parse, and so is sent as it is.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct TextFrame<'a> {
-    r#type: &'a str,
-    chunk_id: u64,
-    chunk: &'a str,
-    kind: Option<ChunkKind>,
-    timestamp: u64,
-}
+use crate::frames::{self, TextFrame};
+use crate::wire::{Chunk, FrameBody, FrameContent};
 
 /// One frame for the run at the start of `messages`, and how many it stands for. `None` unless that is two or more.
 pub fn merge_run(messages: &[Bytes], max_bytes: usize) -> Option<(Bytes, usize)> {
@@ -25,7 +13,7 @@ pub fn merge_run(messages: &[Bytes], max_bytes: usize) -> Option<(Bytes, usize)>
     }
     // A frame that is nearly full gains nothing, and is not worth parsing.
     let small = messages.iter().take_while(|message| message.len() <= max_bytes.max(1024));
-    let mut texts = small.map_while(|message| text_frame(message));
+    let mut texts = small.map_while(|message| TextFrame::parse(message));
     let first = texts.next()?;
     let mut bytes = BASE64.decode_to_vec(first.chunk).ok()?;
     let (mut span, mut timestamp) = (1, first.timestamp);
@@ -41,14 +29,4 @@ pub fn merge_run(messages: &[Bytes], max_bytes: usize) -> Option<(Bytes, usize)>
         let body = FrameBody::Streaming(Chunk { chunk_id, chunk, kind, span: Some(span as u64), ..Chunk::default() });
         (frames::encode(&FrameContent { timestamp, ..frames::content(body) }), span)
     })
-}
-
-/// Whether a stored frame is plain text or reasoning.
-pub fn is_text(message: &[u8]) -> bool {
-    text_frame(message).is_some()
-}
-
-fn text_frame(message: &[u8]) -> Option<TextFrame<'_>> {
-    let frame: TextFrame<'_> = serde_json::from_slice(message).ok()?;
-    (frame.r#type == "streaming" && matches!(frame.kind, None | Some(ChunkKind::Reasoning))).then_some(frame)
 }

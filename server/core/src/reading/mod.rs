@@ -94,9 +94,10 @@ impl Readers {
             closing: self.closing.child_token(),
         });
         let ids: Vec<_> = cursors.iter().map(|cursor| cursor.id.clone()).collect();
-        let mut batches = select_all(cursors.into_iter().enumerate().map(|(index, cursor)| {
+        let followers = cursors.into_iter().enumerate().map(|(index, cursor)| {
             Follower::new(connection.clone(), cursor).follow().map_ok(move |batch| (index, batch)).boxed()
-        }));
+        });
+        let mut batches = interleave(followers.collect());
 
         let held = (presence, reservation, self.open.clone());
         Ok(stream! {
@@ -119,6 +120,14 @@ impl Readers {
                 };
             }
         })
+    }
+}
+
+/// `select_all` allocates for each item and then has its task polled once more. The usual single stream is spared that.
+fn interleave<S: Stream + Unpin>(streams: Vec<S>) -> impl Stream<Item = S::Item> + Unpin {
+    match <[S; 1]>::try_from(streams) {
+        Ok([only]) => only.left_stream(),
+        Err(streams) => select_all(streams).right_stream(),
     }
 }
 

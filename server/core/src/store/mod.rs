@@ -5,6 +5,7 @@ mod interface;
 mod job;
 mod lease;
 mod log;
+mod pace;
 mod sqlite;
 mod watchers;
 
@@ -13,6 +14,7 @@ pub use interface::{LOG_OVERHEAD_BYTES, StorageStatus, Store, UploadPart};
 pub use job::{History, JobChange, JobRecord};
 pub use lease::{Lease, Notice};
 pub use log::{Append, Appended, End, Header, Log, NewLog, Page, Snapshot, StateRule, new_epoch};
+pub(crate) use pace::MAX_PACED_BYTES;
 pub use sqlite::SqliteStore;
 pub use watchers::{Watch, Watchers};
 

@@ -125,7 +125,7 @@ impl Reader<'_> {
                 break;
             }
         }
-        let frames: Vec<_> = self.frames.take_waiting().collect();
+        let frames = self.frames.take_batch().unwrap_or_default();
         self.add_frames(frames);
         self.batch.claim.position.output = self.sink.state().clone();
 

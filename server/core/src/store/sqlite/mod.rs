@@ -146,6 +146,10 @@ impl Store for SqliteStore {
         Ok(self.watchers.watch(id))
     }
 
+    fn has_one_node(&self) -> bool {
+        true
+    }
+
     async fn delete(&self, id: &str) -> Result<()> {
         let id = id.to_owned();
         self.call(move |database| database.delete(&id)).await
