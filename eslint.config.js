@@ -26,6 +26,6 @@ export default defineConfig(
   publicEntryOnly(['react-hooks/**'], '^(\\.\\./)+(js/(?!index$)|pkg/)'),
   publicEntryOnly(['js/vue/**', 'js/svelte/**'], '^\\.\\./(?!index$)'),
   // The hooks of other frameworks have the same names as React's, but not its rules.
-  { files: ['tests/**/vue*', 'tests/**/svelte*'], rules: { 'react-hooks/rules-of-hooks': 'off' } },
+  { files: ['tests/**/vue*', 'tests/**/svelte*', 'bench/**/vue*'], rules: { 'react-hooks/rules-of-hooks': 'off' } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
 )

@@ -1,24 +1,27 @@
-// The other side of the real server: the worker that takes uploads, and whoever publishes messages.
+// The other side of the real server: the workers' code, and whoever publishes messages.
 import { createHash } from 'node:crypto'
-import type { IncomingMessage, ServerResponse } from 'node:http'
-import { json } from 'node:stream/consumers'
+import type { Job as WorkerJob } from 'paperclip-client/worker'
 import { channelOf, sessionIdOf, type Job } from './page/job'
 import { TIMESTAMP } from './wire/answer'
-import type { Item, Work } from './work'
+import { tokenTexts, type Item, type Work } from './work'
 
 const POSTS_AT_ONCE = 8
 
 export const hashOf = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex')
 
-/** Answers with the hash of the job's attachment. */
-export async function hashAttachment(request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const { file_attachments } = (await json(request)) as { file_attachments: [{ data: string } | { url: string }] }
-  const [file] = file_attachments
-  const bytes =
-    'url' in file ? Buffer.from(await (await fetch(file.url)).arrayBuffer()) : Buffer.from(file.data, 'base64')
-  response
-    .writeHead(200, { 'content-type': 'application/x-ndjson' })
-    .end(`{"text":"${hashOf(bytes)}"}\n{"done":true}\n`)
+export async function hashAttachment(job: WorkerJob): Promise<void> {
+  await job.text(hashOf(await job.files[0]!.bytes()))
+}
+
+export async function writeTokens(job: WorkerJob, work: Work): Promise<void> {
+  for (const text of tokenTexts(work)) await job.text(text)
+}
+
+/** Asks with each token, and writes the answer. */
+export async function askTokens(job: WorkerJob, work: Work): Promise<void> {
+  const answers = []
+  for (const [index, text] of tokenTexts(work).entries()) answers.push(await job.ask<string>(`q${index}`, text))
+  await job.text(answers.join(''))
 }
 
 export function publishToSession(job: Job, work: Work): Promise<void> {

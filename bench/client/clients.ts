@@ -1,4 +1,5 @@
-import { hashOf, publishToChannel, publishToSession } from './backend'
+import type { Job as WorkerJob } from 'paperclip-client/worker'
+import { askTokens, hashAttachment, hashOf, publishToChannel, publishToSession, writeTokens } from './backend'
 import type { Job } from './page/job'
 import { rawAnswer, type Answer } from './wire/answer'
 import { paperclipAnswer } from './wire/paperclip'
@@ -14,6 +15,8 @@ export interface Client {
   expects?: (work: Work, answer: Answer) => string
   /** Done when the page asks for it. */
   cue?: (job: Job, work: Work) => Promise<void>
+  /** What the real server's worker does for each job. */
+  worker?: (job: WorkerJob, work: Work) => Promise<void>
 }
 
 const byteCount = (_: Work, { pieces }: Answer): string => String(pieces.reduce((sum, { length }) => sum + length, 0))
@@ -22,12 +25,22 @@ const byteCount = (_: Work, { pieces }: Answer): string => String(pieces.reduce(
 const clients = {
   floor: { label: 'Floor', page: 'floor', answer: paperclipAnswer, expects: byteCount },
   'floor-reused': { label: 'Floor, reused buffer', page: 'floor', answer: paperclipAnswer, expects: byteCount },
+  'floor-eventsource': {
+    label: 'Floor, EventSource',
+    page: 'floor',
+    answer: paperclipAnswer,
+    expects: () => 'completed',
+  },
   plain: { label: 'Plain', page: 'plain', answer: paperclipAnswer },
   'plain-usual': { label: 'Plain, as usually written', page: 'plain', answer: paperclipAnswer },
   paperclip: { label: 'Paperclip', page: 'paperclip', answer: paperclipAnswer },
   cached: { label: 'Paperclip, cache on', page: 'paperclip', answer: paperclipAnswer },
   eventsource: { label: 'Paperclip, EventSource', page: 'paperclip', answer: paperclipAnswer },
   select: { label: 'Paperclip, 200 selectors', page: 'paperclip', answer: paperclipAnswer },
+  vue: { label: 'Paperclip, Vue', page: 'vue', answer: paperclipAnswer },
+  svelte: { label: 'Paperclip, Svelte', page: 'svelte', answer: paperclipAnswer },
+  observer: { label: 'Paperclip, observer', page: 'no-framework', answer: paperclipAnswer },
+  handle: { label: 'Paperclip, iterating a handle', page: 'no-framework', answer: paperclipAnswer },
   'ai-sdk': { label: 'AI SDK', page: 'ai-sdk', answer: aiSdkAnswer },
   'cached-markdown': { label: 'Paperclip, cache on', page: 'paperclip-markdown', answer: paperclipAnswer },
   'ai-sdk-markdown': { label: 'AI SDK', page: 'ai-sdk-markdown', answer: aiSdkAnswer },
@@ -36,7 +49,17 @@ const clients = {
   'durable-text': { label: 'Durable Streams, bare text', page: 'durable', answer: durableTextAnswer },
   'node-floor': { label: 'Floor, in Node', answer: paperclipAnswer, expects: byteCount },
   node: { label: 'Paperclip, in Node', answer: paperclipAnswer },
-  upload: { label: 'Paperclip, startClip', page: 'upload', answer: rawAnswer, expects: ({ file }) => hashOf(file!) },
+  upload: {
+    label: 'Paperclip, startClip',
+    page: 'upload',
+    answer: rawAnswer,
+    worker: hashAttachment,
+    expects: ({ file }) => hashOf(file!),
+  },
+  worker: { label: 'Paperclip, from job.text', page: 'paperclip', answer: rawAnswer, worker: writeTokens },
+  questions: { label: 'Paperclip, answer', page: 'questions', answer: rawAnswer, worker: askTokens },
+  many: { label: 'Paperclip', page: 'many', answer: rawAnswer, worker: writeTokens },
+  'many-cached': { label: 'Paperclip, cache on', page: 'many', answer: rawAnswer, worker: writeTokens },
   session: { label: 'Paperclip, usePaperclipStream', page: 'messages', answer: rawAnswer, cue: publishToSession },
   channel: { label: 'Paperclip, usePaperclipEffect', page: 'messages', answer: rawAnswer, cue: publishToChannel },
   send: { label: 'Paperclip, send', page: 'send', answer: rawAnswer },

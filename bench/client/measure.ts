@@ -88,10 +88,12 @@ async function runOnce(stage: Stage, row: Row, work: Work, entrant: Entrant): Pr
     textLength: work.isUnfinished ? tokenTexts(work).join('').length : undefined,
     clickAfterMs: row.visit === 'first' ? CLICK_AFTER_MS : undefined,
   }
+  const { cue, worker } = CLIENTS[entrant.name]
   const endRun = stage.site.beginRun({
     answer: withClipId(entrant.answer, job.clipId),
     server: row.isSlow && (await stage.server()),
-    onCue: async () => CLIENTS[entrant.name].cue?.(job, work),
+    worker: worker && ((workerJob) => worker(workerJob, work)),
+    onCue: async () => cue?.(job, work),
   })
   const runner = await stage.runner(job, row.browser ?? 'chromium')
   try {

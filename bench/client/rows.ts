@@ -22,6 +22,7 @@ export interface Row {
 const OURS: ClientName[] = ['floor', 'plain', 'paperclip', 'cached']
 const BYTE_HEAVY: ClientName[] = ['floor', 'floor-reused', 'plain-usual', 'plain', 'paperclip', 'cached']
 const LIBRARIES: ClientName[] = ['ai-sdk', 'tanstack', 'durable']
+const INTERFACES: ClientName[] = ['paperclip', 'vue', 'svelte', 'observer', 'handle']
 const FILE_BYTES = 49_152_000
 
 const main: Row[] = [
@@ -29,7 +30,7 @@ const main: Row[] = [
     id: 'tokens-50k',
     title: '50,000 token frames at once',
     work: () => tokens(50_000),
-    clients: [...BYTE_HEAVY, 'eventsource', 'ai-sdk'],
+    clients: [...BYTE_HEAVY, 'floor-eventsource', 'eventsource', 'ai-sdk'],
   },
   {
     id: 'python-50k',
@@ -47,7 +48,7 @@ const main: Row[] = [
     id: 'catch-up',
     title: 'Catching up on 200,000 tokens, merged',
     work: () => ({ ...tokens(200_000), isBacklog: true }),
-    clients: [...OURS, 'durable', 'durable-text'],
+    clients: [...OURS, 'eventsource', 'durable', 'durable-text'],
   },
   {
     id: 'file',
@@ -90,6 +91,8 @@ const large: Row[] = [
 ]
 
 const wide: Row[] = [
+  { id: 'interfaces-5k', title: '5,000 token frames', work: () => tokens(5000), clients: INTERFACES, runs: 3 },
+  { id: 'interfaces-50k', title: '50,000 token frames', work: () => tokens(50_000), clients: INTERFACES, runs: 3 },
   { id: 'node', title: '50,000 token frames, in Node', work: () => tokens(50_000), clients: ['node-floor', 'node'] },
 ]
 
@@ -118,7 +121,17 @@ function messages(
   }
 }
 
+function jobs(id: string, title: string, clients: ClientName[], count: number, tokenCount = count): Row {
+  return { id, title, work: () => tokens(tokenCount), clients, count, needsServer: true, runs: 3 }
+}
+
 const server: Row[] = [
+  jobs('clips-100', '100 clips at once', ['many', 'many-cached'], 100, 20),
+  { ...jobs('clips-1k', '1,000 clips at once', ['many', 'many-cached'], 1000, 20), runs: 1 },
+  jobs('question', 'One question', ['questions'], 1),
+  jobs('questions', '50 questions in one job', ['questions'], 50),
+  jobs('worker-5k', "5,000 tokens from a worker's code", ['worker'], 5000),
+  jobs('worker-50k', "50,000 tokens from a worker's code", ['worker'], 50_000),
   { id: 'upload', title: 'Uploading 100 kB', work: () => file(1e5), clients: ['upload'], needsServer: true },
   { id: 'upload-large', title: 'Uploading 100 MB', work: () => file(1e8), clients: ['upload'], needsServer: true },
   messages('live', '500 small messages, as published', ['session', 'channel'], 500),

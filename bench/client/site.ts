@@ -1,4 +1,6 @@
 // Serves each client's page, and plays the answer of the run that is under way.
+import { getRequestListener } from '@hono/node-server'
+import { createWorker, type JobHandler } from 'paperclip-client/worker'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Socket } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -6,7 +8,6 @@ import { fileURLToPath } from 'node:url'
 import { gzipSync } from 'node:zlib'
 import { serve, type HttpServer } from '../../tests/support/http'
 import { bundle, forward } from '../../tests/support/page'
-import { hashAttachment } from './backend'
 import type { Job } from './page/job'
 import type { Answer } from './wire/answer'
 import { HELLO, PROTOCOL_HEADER } from './wire/paperclip'
@@ -16,6 +17,8 @@ export interface Run {
   answer: Answer
   /** The real server, if it gets Paperclip's requests. The answer is then its worker's. */
   server?: string
+  /** The code of the real server's worker, in place of the answer. */
+  worker?: JobHandler
   /** What a page sets off by asking for /api/cue. */
   onCue(): Promise<void>
 }
@@ -36,6 +39,9 @@ export async function startSite(keepNames: boolean): Promise<Site> {
   const sockets = new Map<Socket, number>()
   let run: Run & { ended: Promise<void> }
 
+  const worker = createWorker((job) => run.worker!(job), { key: false })
+  const answerAsWorker = getRequestListener(worker, { overrideGlobalObjects: false })
+
   function answerApi(request: IncomingMessage, response: ServerResponse, { pathname, searchParams }: URL): void {
     if (!sockets.has(request.socket)) sockets.set(request.socket, request.socket.bytesWritten)
     if (run.server && pathname.startsWith('/api/v1/')) return forward(request, response, run.server)
@@ -53,10 +59,10 @@ export async function startSite(keepNames: boolean): Promise<Site> {
 
   const server = await serve((request, response) => {
     const url = new URL(request.url!, server.url)
-    const [, folder = '', , file] = url.pathname.split('/')
+    const [, folder = '', , file = ''] = url.pathname.split('/')
     if (folder === 'api') return answerApi(request, response, url)
-    if (folder !== 'worker') return sendFile(response, file ? bundles.get(folder)?.get(file) : HTML, file)
-    if (!run.server) return void hashAttachment(request, response)
+    if (folder !== 'worker') return sendFile(response, bundles.get(folder)?.get(file), file)
+    if (run.worker) return void answerAsWorker(request, response)
     request.resume()
     void play(run.answer, response, run.ended)
   })
@@ -76,10 +82,16 @@ export async function startSite(keepNames: boolean): Promise<Site> {
   }
 }
 
-const HTML = gzipSync(`<!doctype html><meta charset="utf-8"><title>Benchmark</title><link rel="icon" href="data:,">
-<div id="root"></div><script type="module" src="page.js"></script>`)
+/** As a bundler writes it: the chunks that the script needs at once load beside it, and not after it. */
+function htmlFor(script: string): string {
+  const preloads = [...script.matchAll(/(?:from|import) ?"(\.\/chunk-\w+\.js)"/g)].map(
+    ([, chunk]) => `<link rel="modulepreload" href="${chunk}">`,
+  )
+  return `<!doctype html><meta charset="utf-8"><title>Benchmark</title><link rel="icon" href="data:,">
+<div id="root"></div><script type="module" src="page.js"></script>${preloads.join('')}`
+}
 
-function sendFile(response: ServerResponse, gzipped: Buffer | undefined, name: string | undefined): void {
+function sendFile(response: ServerResponse, gzipped: Buffer | undefined, name: string): void {
   if (!gzipped) return void response.writeHead(404).end()
   const headers = {
     'content-type': name ? 'text/javascript' : 'text/html',
@@ -112,7 +124,9 @@ async function play(
   response.end(ending)
 }
 
+/** By file name. The page itself has the empty name. */
 async function gzippedBundle(page: string, keepNames: boolean): Promise<Map<string, Buffer>> {
   const scripts = await bundle(fileURLToPath(new URL(`page/${page}`, import.meta.url)), 'production', !keepNames)
+  scripts.set('', Buffer.from(htmlFor(Buffer.from(scripts.get('page.js')!).toString())))
   return new Map([...scripts].map(([name, contents]) => [name, gzipSync(contents)]))
 }

@@ -10,4 +10,14 @@ const read: Reader = async (changed) => {
   changed(() => ({ text: String(count) }))
 }
 
-enter({ useView: () => useFrames(read) })
+/** Looks at each event's data, and no more. */
+const readEvents: Reader = async (changed) => {
+  const source = new EventSource('/api/v1/clip/stream')
+  await new Promise<void>((resolve) => {
+    source.onmessage = ({ data }: MessageEvent<string>) => data.includes('"completed"') && resolve()
+  })
+  source.close()
+  changed(() => ({ text: 'completed' }))
+}
+
+enter({ useView: () => useFrames(job.client === 'floor-eventsource' ? readEvents : read) })

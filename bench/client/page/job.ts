@@ -6,7 +6,7 @@ export interface Job {
   isBacklog?: boolean
   /** The real server's address, for rows that use it. */
   server?: string
-  /** How many messages will come. */
+  /** How many messages or jobs there are. */
   count?: number
   /** The result is laid out and painted. Otherwise it is in a hidden element. */
   isShown?: boolean

@@ -1,0 +1,4 @@
+import { mount } from 'svelte'
+import Result from './Result.svelte'
+
+mount(Result, { target: document.getElementById('root')! })
