@@ -155,7 +155,7 @@ impl Engine {
     fn change_shown(&mut self, id: &str, change: impl FnOnce(&mut Stream)) {
         if let Some(stream) = find(&mut self.streams, id).filter(|stream| stream.is_shown()) {
             change(stream);
-            self.background.rescan();
+            self.background.look_again(id);
             self.needs_eviction = true;
         }
     }

@@ -21,39 +21,38 @@ const MAX_FAILURES: u32 = 5;
 #[derive(Debug, Default)]
 pub struct BackgroundWork {
     tasks: Vec<Task>,
-    /// When to look for a task that can begin.
-    scan_at: Option<u64>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Task {
     id: Rc<str>,
     /// Set while a stream of this tab has seen more than the cache took, which the clip's row may not show.
     gap: Option<Written>,
     changed_elsewhere_at: Option<u64>,
     not_before: u64,
+    /// When to look whether it can begin. That takes a search of all streams, so it waits for a reason.
+    look_at: Option<u64>,
     tries: u32,
     failures: u32,
 }
 
 impl BackgroundWork {
     fn task(&mut self, id: &Rc<str>) -> &mut Task {
-        self.scan_at = Some(0);
         let place = self.tasks.iter().position(|task| task.id == *id).unwrap_or(self.tasks.len());
         if place == self.tasks.len() {
-            let id = id.clone();
-            self.tasks.push(Task { id, gap: None, changed_elsewhere_at: None, not_before: 0, tries: 0, failures: 0 });
+            self.tasks.push(Task { id: id.clone(), ..Task::default() });
         }
+        self.tasks[place].look_at = Some(0);
         &mut self.tasks[place]
     }
 
-    /// Something has changed that a task may be waiting for.
-    pub fn rescan(&mut self) {
-        self.scan_at = Some(0);
+    /// Something has changed that the task of `id` may be waiting for.
+    pub fn look_again(&mut self, id: &str) {
+        self.tasks.iter_mut().filter(|task| *task.id == *id).for_each(|task| task.look_at = Some(0));
     }
 
     pub fn note_row(&mut self, id: &Rc<str>, index: &Index) {
-        self.rescan();
+        self.look_again(id);
         if index.get(id).is_some_and(|row| row.need.is_some()) {
             self.task(id);
         }
@@ -75,8 +74,7 @@ impl BackgroundWork {
     }
 
     pub fn reset_backoff(&mut self) {
-        self.tasks.iter_mut().for_each(|task| (task.not_before, task.failures) = (0, 0));
-        self.rescan();
+        self.tasks.iter_mut().for_each(|task| (task.not_before, task.failures, task.look_at) = (0, 0, Some(0)));
     }
 
     pub fn forget(&mut self, id: &str) {
@@ -89,7 +87,7 @@ impl BackgroundWork {
 
     /// `stream` has been disposed of.
     pub fn note_end(&mut self, stream: &Stream, now: u64) {
-        self.rescan();
+        self.look_again(&stream.id);
         let Some(task) = self.tasks.iter_mut().find(|task| task.id == stream.id && task.tries > 0) else { return };
         task.not_before = now + (FIRST_BACKOFF_MS << task.tries.min(10)).min(MAX_BACKOFF_MS);
         if stream.caching.stop_reason() != Some(Written::Conflict) {
@@ -103,28 +101,37 @@ impl BackgroundWork {
     }
 
     pub fn poll(&mut self, index: &Index, streams: &mut Vec<Stream>, cx: &mut Context) {
-        if !cx.may_use_cache() || self.scan_at.take_if(|time| cx.io.reached(*time)).is_none() {
-            return;
-        }
-        let need_of = |task: &Task| index.get(&task.id).filter(|row| !row.is_being_evicted).and_then(|row| row.need);
-        self.tasks.retain(|task| task.gap.is_some() || need_of(task).is_some() || index.is_outdated(&task.id));
-        for task in &mut self.tasks {
-            let need = if task.gap.is_some() { Need::Reading } else { need_of(task).unwrap_or(Need::Reading) };
-            let awaits_row = task.gap.is_none() && index.is_outdated(&task.id);
-            if task.failures >= MAX_FAILURES || awaits_row || is_in_hand(&task.id, need, streams) {
-                continue;
-            }
-            let due_at = task.due_at(need);
-            if cx.io.reached(due_at) {
-                streams.push(task.begin(need, cx));
-            } else {
-                self.scan_at = Some(self.scan_at.map_or(due_at, |time| time.min(due_at)));
-            }
+        if cx.may_use_cache() {
+            self.tasks.retain_mut(|task| task.poll(index, streams, cx));
         }
     }
 }
 
 impl Task {
+    /// Returns whether there may still be work to do.
+    fn poll(&mut self, index: &Index, streams: &mut Vec<Stream>, cx: &mut Context) -> bool {
+        // A read of all rows tells only of those that exist, so the look is put off until it has ended.
+        let awaits_rows = self.gap.is_none() && index.is_loading();
+        if awaits_rows || self.look_at.take_if(|time| cx.io.reached(*time)).is_none() {
+            return true;
+        }
+        let need = match self.gap {
+            Some(_) => Some(Need::Reading),
+            None if index.is_outdated(&self.id) => return true,
+            None => index.get(&self.id).filter(|row| !row.is_being_evicted).and_then(|row| row.need),
+        };
+        let Some(need) = need else { return false };
+        if self.failures < MAX_FAILURES && !is_in_hand(&self.id, need, streams) {
+            let due_at = self.due_at(need);
+            if cx.io.reached(due_at) {
+                streams.push(self.begin(need, cx));
+            } else {
+                self.look_at = Some(due_at);
+            }
+        }
+        true
+    }
+
     fn due_at(&self, need: Need) -> u64 {
         let handover_ms = if need == Need::Sending { SENDING_HANDOVER_MS } else { READING_HANDOVER_MS };
         self.changed_elsewhere_at.map_or(0, |time| time + handover_ms).max(self.not_before)
