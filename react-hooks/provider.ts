@@ -1,7 +1,8 @@
-import { createElement, useEffect, useInsertionEffect, useMemo, type ReactElement, type ReactNode } from 'react'
+import { createElement, useInsertionEffect, useMemo, type ReactElement, type ReactNode } from 'react'
 import { createClient, PaperclipError, type ClientOptions, type PaperclipClient } from '../js'
 import { ChannelContext, ClientContext } from './context'
 import { lastSuspended } from './suspense'
+import { useBeforePaint } from './use-source'
 
 export interface PaperclipProviderProps extends ClientOptions {
   /** A client of your own. Without it, the provider makes one from the other props and owns it. */
@@ -37,7 +38,8 @@ export function PaperclipProvider({ client, channel, children, ...options }: Pap
   // Unlike other effects, this one lasts while an <Activity> hides the provider, so the client keeps what it shows.
   useInsertionEffect(() => owned && mount(owned), [owned])
   const current = client ?? owned!.client
-  useEffect(() => void (current.cacheStrategy === 'indexeddb' && current.preload()), [current])
+  // The download then runs while the browser lays out and paints the page.
+  useBeforePaint(() => void (current.cacheStrategy === 'indexeddb' && current.preload()), [current])
 
   const inner = createElement(ChannelContext.Provider, { value: channel }, children)
   return createElement(ClientContext.Provider, { value: current }, inner)

@@ -9,7 +9,7 @@ let hasCheckedCommit = false
 const subscribeToNothing = (): (() => void) => () => {}
 
 // React 18 warns of layout effects on the server, where no effect runs anyway.
-const useBeforePaint = typeof window === 'undefined' ? useEffect : useLayoutEffect
+export const useBeforePaint = typeof window === 'undefined' ? useEffect : useLayoutEffect
 
 /** True on the server and while hydrating, when both sides must render the same. */
 export function useIsPrerender(): boolean {

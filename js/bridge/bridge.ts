@@ -83,8 +83,9 @@ export class Bridge {
 
   private async tryToLoad(attempt: number): Promise<void> {
     try {
-      const [{ createEngine }] = await Promise.all([import('./host'), loadWasm(this.options.wasm)])
+      const [{ createEngine, warmUpWhenIdle }] = await Promise.all([import('./lazy'), loadWasm(this.options.wasm)])
       this.engine = createEngine(this.options, this.listener)
+      warmUpWhenIdle(() => this.engine)
     } catch (cause) {
       if (cause instanceof PaperclipError || attempt === LOAD_TRIES) return this.failToLoad(cause)
       return void setTimeout(() => void this.tryToLoad(attempt + 1), LOAD_RETRY_MS * attempt)

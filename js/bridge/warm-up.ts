@@ -1,0 +1,49 @@
+/**
+ * Chromium compiles each of the module's functions when it is first called, which is half of what a small first job
+ * costs. So a page that is idle runs a job of a few tokens beforehand, in an engine of its own with no network or cache.
+ */
+
+import { createEngine, type Engine, type EngineListener } from './host'
+
+const ID = 'clp_warm-up'
+const TOKENS = 8
+/** The job takes a few tasks. One that has not ended by then, as in a frozen page, is dropped. */
+const LIFETIME_MS = 100
+
+let hasRun = false
+
+/** Does nothing if the page's own `engine` has found work by then. */
+export function warmUpWhenIdle(engine: () => Engine | undefined): void {
+  // Neither Node nor Safari has this, and neither needs the job.
+  globalThis.requestIdleCallback?.(() => {
+    if (hasRun || engine()?.core.inspect().streams.length !== 0) return
+    hasRun = true
+    const { core } = runSampleJob({ handleEvent() {}, handleContent() {}, signingKeyOf: () => undefined })
+    setTimeout(() => core.close(), LIFETIME_MS)
+  })
+}
+
+export function runSampleJob(listener: EngineListener): Engine {
+  // With a host of its own it cannot take one of the page's connection permits.
+  const engine = createEngine({ baseUrl: 'http://warm-up.invalid', fetch: async (url) => answerTo(url) }, listener)
+  const json = { clip_id: ID, model: '', messages: [] }
+  engine.start({ json, blobs: new Map(), summary: json }, { isCached: false, autoRetry: false })
+  engine.core.command({ watch: ID })
+  return engine
+}
+
+function answerTo(url: string): Response {
+  const headers = { 'paperclip-protocol': '1.2' }
+  if (url.endsWith('/hello')) return new Response(JSON.stringify({ version: '1.2' }), { headers })
+  const tokens = Array.from({ length: TOKENS }, (_, index) => ({
+    type: 'streaming',
+    chunk_id: index + 1,
+    chunk: 'w6k=',
+  }))
+  const frames = [{ type: 'handshake', attempt: 1 }, ...tokens, { type: 'completed', progress: 100 }]
+  const events = frames.map((frame, index) => {
+    return `id: ${index + 1}:0\ndata: ${JSON.stringify({ clip_id: ID, seq: index + 1, ...frame, timestamp: 1 })}\n\n`
+  })
+  const sync = `event: sync\ndata: ${JSON.stringify({ stream: ID, epoch: '0', from: 1, head: 1 })}\n\n`
+  return new Response(sync + events.join(''), { headers: { ...headers, 'content-type': 'text/event-stream' } })
+}
