@@ -1,4 +1,4 @@
-/** What the module needs of TypeScript. This file loads with the module, and not with the page. */
+/** What the module needs of TypeScript. */
 
 import { Core } from '../../pkg/paperclip.js'
 import { baseUrlOf, hasScope, storageName, type ClientOptions } from '../options'
@@ -12,7 +12,7 @@ import { prepareStart, type Draft } from './start-request'
 /** The first two are called by the module, so they must not call it, or the user's code. */
 export interface EngineListener {
   handleEvent(event: Event): void
-  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean): void
+  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean, blob?: Blob): void
   signingKeyOf(agent: AgentAddress): SigningKey | undefined
 }
 
@@ -48,6 +48,7 @@ export function createEngine(options: ClientOptions, listener: EngineListener): 
     serverHost: globalThis.location && (/^http/i.test(baseUrl) ? baseUrl.split('/')[2] : location.host),
     send,
     batchEvents,
+    makeBlob: (bytes) => new Blob([bytes]),
     handleEvent: listener.handleEvent,
     handleContent: listener.handleContent,
   })

@@ -36,9 +36,8 @@ export class ClipContent implements RecordSink {
     this.running = type
   }
 
-  /** A `Blob` copies the bytes at once, out of the page's heap. */
-  addBytes(bytes: Uint8Array<ArrayBuffer>): void {
-    this.file?.parts.push(new Blob([bytes]))
+  addFilePart(part: Blob): void {
+    this.file?.parts.push(part)
   }
 
   operate(operation: Operation): void {

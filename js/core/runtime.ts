@@ -52,7 +52,7 @@ export class Runtime implements StoreContext {
     this.strategy = options.cacheStrategy ?? (hasScope(options) ? 'indexeddb' : 'memory')
     this.bridge = new Bridge(options, {
       handleEvent: (event) => this.handleEvent(event),
-      handleContent: (id, records, isRestored) => this.openStore(id)?.takeRecords(records, isRestored),
+      handleContent: (id, records, isRestored, blob) => this.openStore(id)?.takeRecords(records, isRestored, blob),
       signingKeyOf: ({ channel, id }) => {
         const store = this.stores.get(channel)
         return store instanceof ChannelStore ? store.agent(id)?.signingKey : undefined

@@ -101,9 +101,9 @@ export abstract class Store<T> extends Observable<T> {
     else retained.delete(this)
   }
 
-  takeRecords(records: Uint8Array<ArrayBuffer>, isRestored: boolean): void {
+  takeRecords(records: Uint8Array<ArrayBuffer>, isRestored: boolean, blob?: Blob): void {
     try {
-      readRecords(records, this.sink(isRestored))
+      readRecords(records, this.sink(isRestored), blob)
       this.change({})
     } catch (cause) {
       // Nothing may be thrown through the module, and a string has a limit of its own: about 500 MB.

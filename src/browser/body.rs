@@ -30,7 +30,7 @@ extern "C" {
 
 /// However a read fails, the stream has closed.
 pub async fn read(driver: &Rc<Driver>, operation: OperationId, response: &Response) {
-    let mut feeder = Feeder { driver, operation, buffer: Vec::new(), length: 0, busy_ms: 0, pause: None };
+    let mut feeder = Feeder { driver, operation, buffer: Vec::new(), busy_ms: 0, pause: None };
     let body = response.body().map(JsCast::unchecked_into::<Body>);
     let _ = match body.as_ref().and_then(reader) {
         Some((reader, buffer)) => read_stream(&reader, buffer, &mut feeder).await,
@@ -62,7 +62,7 @@ async fn read_stream(reader: &Reader, mut buffer: Option<Uint8Array>, feeder: &m
     let reuses_buffer = buffer.is_some();
     while feeder.driver.is_open(feeder.operation) {
         let read = reader.read(buffer)?;
-        if let Some(pause) = feeder.pause.as_ref().filter(|_| feeder.length > 0)
+        if let Some(pause) = feeder.pause.as_ref().filter(|_| !feeder.buffer.is_empty())
             && JsFuture::from(Promise::race(&Array::of2(pause, &read))).await?.is_undefined()
         {
             feeder.pause = None;
@@ -83,9 +83,8 @@ async fn read_stream(reader: &Reader, mut buffer: Option<Uint8Array>, feeder: &m
 struct Feeder<'a> {
     driver: &'a Rc<Driver>,
     operation: OperationId,
+    /// What the engine has yet to get.
     buffer: Vec<u8>,
-    /// How much of the buffer the engine has yet to get.
-    length: usize,
     busy_ms: u64,
     /// Resolves when the page has had its turn.
     pause: Option<Promise>,
@@ -97,15 +96,16 @@ impl Feeder<'_> {
         for start in (0..total).step_by(READ_BYTES as usize) {
             let end = total.min(start.saturating_add(READ_BYTES));
             let size = (end - start) as usize;
-            if let Some(pause) = self.pause.take_if(|_| self.length + size > READ_BYTES as usize) {
+            if let Some(pause) = self.pause.take_if(|_| self.buffer.len() + size > READ_BYTES as usize) {
                 JsFuture::from(pause).await?;
                 self.feed();
             }
-            if self.buffer.len() < self.length + size {
-                self.buffer.resize((self.length + size).next_power_of_two(), 0);
+            let piece = bytes.subarray(start, end).to_vec();
+            if self.buffer.is_empty() {
+                self.buffer = piece;
+            } else {
+                self.buffer.extend_from_slice(&piece);
             }
-            bytes.subarray(start, end).copy_to(&mut self.buffer[self.length..self.length + size]);
-            self.length += size;
             if self.pause.is_none() {
                 self.feed();
             }
@@ -114,9 +114,9 @@ impl Feeder<'_> {
     }
 
     fn feed(&mut self) {
-        let (began, length) = (now(), std::mem::take(&mut self.length));
-        if length > 0 {
-            self.driver.run(|engine| engine.handle_bytes(self.operation, &self.buffer[..length]));
+        let (began, bytes) = (now(), std::mem::take(&mut self.buffer));
+        if !bytes.is_empty() {
+            self.driver.run(|engine| engine.handle_bytes(self.operation, &bytes));
         }
         self.busy_ms += now().saturating_sub(began);
         if self.busy_ms >= BUSY_MS {

@@ -4,7 +4,7 @@
 use js_sys::{Promise, Uint8Array};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
-use web_sys::{AbortSignal, EventSource};
+use web_sys::{AbortSignal, Blob, EventSource};
 
 #[wasm_bindgen(typescript_custom_section)]
 const HOST: &str = r#"
@@ -30,7 +30,9 @@ export interface Host {
   /** Calls `take` with the bytes of the source's events, many at a time. */
   batchEvents(source: EventSource, take: (bytes: Uint8Array) => void): void
   handleEvent(event: boundary.Event): void
-  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean): void
+  /** `blob`, if any, has the same bytes as `records`. */
+  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean, blob?: Blob): void
+  makeBlob(bytes: Uint8Array<ArrayBuffer>): Blob
 }
 "#;
 
@@ -55,9 +57,11 @@ extern "C" {
     #[wasm_bindgen(method, js_name = handleEvent)]
     pub fn handle_event(this: &Host, event: JsValue);
     #[wasm_bindgen(method, js_name = handleContent)]
-    pub fn handle_content(this: &Host, id: &str, records: &[u8], is_restored: bool);
+    pub fn handle_content(this: &Host, id: &str, records: &[u8], is_restored: bool, blob: Option<Blob>);
     #[wasm_bindgen(method, js_name = handleContent)]
     pub fn handle_segment(this: &Host, id: &str, records: &Uint8Array, is_restored: bool);
+    #[wasm_bindgen(method, js_name = makeBlob)]
+    pub fn make_blob(this: &Host, bytes: &[u8]) -> Blob;
 
     #[wasm_bindgen(extends = js_sys::Object)]
     pub type StoredRequest;

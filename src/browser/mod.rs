@@ -1,5 +1,6 @@
 //! The engine in a JavaScript runtime: its transports, its cache, its timers, and the class that `js/bridge` calls.
 
+mod blobs;
 mod body;
 mod cache;
 mod core;

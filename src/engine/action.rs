@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::operation::OperationId;
+use super::records::Batch;
 use crate::boundary::{Event, HttpRequest, SendFailure};
 
 #[derive(Debug, PartialEq)]
@@ -43,7 +44,7 @@ pub enum Action {
     /// Shows new content.
     Content {
         id: Rc<str>,
-        records: Vec<u8>,
+        records: Batch,
     },
     /// The clip's start request need not be held in memory any more.
     Release(Rc<str>),
@@ -131,7 +132,7 @@ impl From<Vec<Change>> for Transaction {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Text(String, String),
-    Segment(String, Vec<u8>),
+    Segment(String, Batch),
     /// Stores the clip's start request, which the engine never holds.
     Request(Rc<str>),
     Erase(String),

@@ -146,6 +146,7 @@ impl Engine {
             self.cx.io.abort_dropped();
             if !std::mem::take(&mut self.cx.io.needs_another_poll) {
                 self.cx.is_leaving = false;
+                self.streams.iter_mut().for_each(|stream| stream.show_fields(&mut self.cx));
                 return std::mem::take(&mut self.cx.io.actions);
             }
         }

@@ -3,7 +3,14 @@
 //! A record is a tag byte, a little-endian `u32` length and that many bytes. Neighbours with one tag are joined, so a
 //! burst of tokens is one record. Text records hold whole characters only. `js/bridge/records.ts` is the reader.
 
+use std::rc::Rc;
+
 const HEADER: usize = 5;
+/// From this size on, records are worth storing as they are, without a copy.
+const BULK_BYTES: usize = 256 << 10;
+
+/// Whole records, which the page and the cache can share.
+pub type Batch = Rc<Vec<u8>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
@@ -71,6 +78,10 @@ impl Records {
     pub fn take(&mut self) -> Vec<u8> {
         std::mem::take(self).bytes
     }
+}
+
+pub fn is_bulk(bytes: &[u8]) -> bool {
+    bytes.len() >= BULK_BYTES
 }
 
 /// Each record's tag and payload.

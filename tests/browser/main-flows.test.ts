@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto'
 import { describe, expect } from 'vitest'
 import { launchChromium, launchFirefox } from '../support'
 import { launchWebKit } from '../support/webkit'
-import { eventually, stored, untilStored } from './rig'
+import { eventually, stored, storedBlobs, untilStored } from './rig'
 import { rigIn } from './rig/any-browser'
 
 const ann = { scope: 'ann' }
@@ -18,7 +18,7 @@ describe.for([
   ['Chromium', launchChromiumContext],
   ['Firefox', launchFirefox],
   ['WebKit', launchWebKit],
-])('in %s', ([_, launch]) => {
+])('in %s', ([browser, launch]) => {
   const test = rigIn(launch)
 
   test.for(['fetch', 'eventsource'])('a job goes on after a drop: %s', async (transport, { open, job, proxy }) => {
@@ -101,6 +101,28 @@ describe.for([
     proxy.goDown()
     await tab.reload()
     await tab.shows({ status: 'completed' })
+    expect(await tab.digests()).toEqual(digests)
+  })
+
+  test('large file results are cached as Blobs, or as bytes where those are refused', async ({ open, job, proxy }) => {
+    const tab = await open(ann)
+    const clipId = await tab.begin(job, 'Files')
+    const digestOf = (bytes) => createHash('sha256').update(bytes).digest('base64')
+    const digests = [`text ${digestOf('Files')}`]
+    // Only a piece that is large becomes a Blob, and the network decides on the pieces.
+    const isEnough = async () => (browser === 'WebKit' ? digests.length > 2 : (await storedBlobs(tab)) > 0)
+    while (!(await isEnough())) {
+      const file = randomBytes(600_000)
+      digests.push(`file ${digestOf(file)}`)
+      job.send({ file: file.toString('base64'), name: 'out.bin', mime_type: 'application/octet-stream' })
+      await eventually(async () => expect(await tab.digests()).toEqual(digests))
+      await untilStored(tab, clipId)
+    }
+    job.finish()
+    await tab.hasCached({ clipId, status: 'completed' })
+    proxy.goDown()
+    await tab.reload()
+    await tab.shows({ status: 'completed', cacheStatus: 'ready' })
     expect(await tab.digests()).toEqual(digests)
   })
 

@@ -2,7 +2,7 @@
 //!
 //! Requests are awaited through promises. idb's own futures free their callbacks while an `abort` can still follow.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use idb::{Factory, KeyRange, ObjectStore, ObjectStoreParams, Query, TransactionMode};
 use js_sys::Promise;
@@ -40,6 +40,8 @@ impl From<idb::Error> for Failure {
 pub struct Database {
     name: String,
     connection: RefCell<Connection>,
+    /// Whether a `Blob` has been stored here. `None` until that is tried.
+    pub takes_blobs: Cell<Option<bool>>,
 }
 
 pub struct Transaction {
@@ -65,7 +67,7 @@ pub fn range(prefix: &str, after: Option<&JsValue>) -> Result<Query, Failure> {
 
 impl Database {
     pub fn new(name: String) -> Self {
-        Self { name, connection: RefCell::default() }
+        Self { name, connection: RefCell::default(), takes_blobs: Cell::default() }
     }
 
     /// Transactions begin in the order of the calls, whenever their futures are first polled in that order.

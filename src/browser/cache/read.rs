@@ -6,7 +6,8 @@ use std::rc::Rc;
 use idb::TransactionMode::ReadOnly;
 use js_sys::{Array, ArrayBuffer, Object, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
-use web_sys::IdbRequest;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, IdbRequest};
 
 use super::database::{Connection, Failure, Transaction, finish, range};
 use crate::boundary::CacheStatus;
@@ -39,10 +40,17 @@ async fn load(connection: Connection, query: &Query, found: &mut Vec<Uint8Array>
     let user = transaction.get(keys::USER)?;
     let names: IdbRequest = transaction.store.get_all_keys(Some(range(&query.prefix, None)?), None)?.into();
     let texts: IdbRequest = transaction.store.get_all(Some(range(&query.prefix, None)?), None)?.into();
-    let segments = match &query.segments {
-        Some(prefix) => load_segments(&transaction, prefix, found).await?,
-        None => finish(&texts).await.map(|_| Digest::default())?,
+    let stored_segments = match &query.segments {
+        Some(prefix) => load_segments(&transaction, prefix).await?,
+        None => finish(&texts).await.map(|_| Vec::new())?,
     };
+    // Waiting for a `Blob` ends the transaction, so they are read last.
+    let mut segments = Digest::default();
+    for segment in stored_segments {
+        let bytes = bytes_of(segment).await;
+        segments.add(&bytes.to_vec());
+        found.push(bytes);
+    }
     let (names, texts): (Array, Array) = (names.result()?.unchecked_into(), texts.result()?.unchecked_into());
     let text = |value: JsValue| value.as_string().unwrap_or_default();
     let entries = names.iter().map(text).zip(texts.iter().map(text)).collect();
@@ -50,29 +58,35 @@ async fn load(connection: Connection, query: &Query, found: &mut Vec<Uint8Array>
     Ok(Stored { user, entries, segments, tab_value: None })
 }
 
-async fn load_segments(
-    transaction: &Transaction,
-    prefix: &str,
-    found: &mut Vec<Uint8Array>,
-) -> Result<Digest, Failure> {
-    let (mut digest, mut count, mut after, mut buffer) = (Digest::default(), FIRST_PAGE_SEGMENTS, None, Vec::new());
+/// Returns each segment as it is stored: a `Uint8Array` or a `Blob`.
+async fn load_segments(transaction: &Transaction, prefix: &str) -> Result<Vec<JsValue>, Failure> {
+    let (mut segments, mut size, mut count, mut after) = (Vec::new(), 0, FIRST_PAGE_SEGMENTS, None);
     loop {
         let request = transaction.store.get_all(Some(range(prefix, after.as_ref())?), Some(count))?;
         let page: Array = finish(&request.into()).await?.unchecked_into();
-        let (before, mut last_offset) = (digest.size, 0);
-        for segment in page.iter().filter(ArrayBuffer::is_view).map(Uint8Array::unchecked_from_js) {
-            buffer.resize(segment.length() as usize, 0);
-            segment.copy_to(&mut buffer);
-            last_offset = digest.size;
-            digest.add(&buffer);
-            found.push(segment);
+        let (before, mut last_offset) = (size, 0);
+        for segment in page.iter() {
+            let length = match segment.dyn_ref::<Blob>() {
+                Some(blob) => blob.size() as u64,
+                None if ArrayBuffer::is_view(&segment) => segment.unchecked_ref::<Uint8Array>().length().into(),
+                None => continue,
+            };
+            (last_offset, size) = (size, size + length);
+            segments.push(segment);
         }
-        let size = digest.size - before;
-        if page.length() < count || size == 0 {
-            return Ok(digest);
+        if page.length() < count || size == before {
+            return Ok(segments);
         }
-        count = (PAGE_BYTES * u64::from(count) / size).clamp(1, 256) as u32;
+        count = (PAGE_BYTES * u64::from(count) / (size - before)).clamp(1, 256) as u32;
         after = Some(keys::at_offset(prefix, last_offset).into());
+    }
+}
+
+/// A `Blob` that cannot be read any more is empty, so the checksum tells that the copy is damaged.
+async fn bytes_of(segment: JsValue) -> Uint8Array {
+    match segment.dyn_into::<Blob>() {
+        Ok(blob) => Uint8Array::new(&JsFuture::from(blob.array_buffer()).await.unwrap_or_default()),
+        Err(bytes) => bytes.unchecked_into(),
     }
 }
 

@@ -6,8 +6,10 @@ use idb::TransactionMode::ReadWrite;
 use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
+use web_sys::Blob;
 
 use super::database::{Connection, Failure, Transaction, finish, range};
+use crate::browser::blobs::is_worth_blob;
 use crate::browser::driver::Driver;
 use crate::browser::globals::{global, spawn};
 use crate::browser::host::StoredRequest;
@@ -20,6 +22,7 @@ type Edit = (String, Value);
 
 enum Value {
     Put(JsValue),
+    Blob(Blob),
     /// One part of a promised `StoredRequest`.
     OfRequest(Promise, fn(&StoredRequest) -> JsValue),
     Erase,
@@ -47,10 +50,13 @@ pub fn write(driver: &Rc<Driver>, operation: OperationId, transaction: action::T
     }
 }
 
-fn add_edits(change: Change, edits: &mut Vec<Edit>, driver: &Driver) {
+fn add_edits(change: Change, edits: &mut Vec<Edit>, driver: &Rc<Driver>) {
     match change {
         Change::Text(key, text) => edits.push((key, Value::Put(text.into()))),
-        Change::Segment(key, bytes) => edits.push((key, Value::Put(Uint8Array::from(&bytes[..]).into()))),
+        Change::Segment(key, batch) if is_worth_blob(&batch) && takes_blobs(driver) => {
+            edits.push((key, Value::Blob(driver.last_blob.make(&batch, &driver.host))));
+        }
+        Change::Segment(key, batch) => edits.push((key, Value::Put(Uint8Array::from(&batch[..]).into()))),
         Change::Erase(key) => edits.push((key, Value::Erase)),
         Change::ErasePrefix(prefix) => edits.push((prefix, Value::ErasePrefix)),
         Change::Request(id) => {
@@ -61,6 +67,22 @@ fn add_edits(change: Change, edits: &mut Vec<Edit>, driver: &Driver) {
             edits.push((keys::of(keys::FILES, &id), Value::OfRequest(stored, StoredRequest::files)));
         }
     }
+}
+
+/// Safari's private mode refuses `Blob`s. So the first call tries one that nothing depends on, and until that has
+/// worked the answer is no.
+fn takes_blobs(driver: &Rc<Driver>) -> bool {
+    driver.database.takes_blobs.get().unwrap_or_else(|| {
+        driver.database.takes_blobs.set(Some(false));
+        let (driver, connection) = (driver.clone(), driver.database.connection());
+        let trial = Value::Blob(driver.host.make_blob(&[0]));
+        let edits = vec![(keys::FILES.into(), trial), (keys::FILES.into(), Value::Erase)];
+        spawn(async move {
+            let written = commit(connection, &[], edits).await;
+            driver.database.takes_blobs.set(Some(written == Written::Committed));
+        });
+        false
+    })
 }
 
 async fn commit(connection: Connection, expected: &[(String, Option<String>)], edits: Vec<Edit>) -> Written {
@@ -85,6 +107,8 @@ async fn apply(transaction: &Transaction, (key, value): &Edit) -> Result<(), Fai
     let store = &transaction.store;
     match value {
         Value::Put(value) => drop(store.put(value, Some(&key.into()))?),
+        // Once it is told to commit, Safari does so even without a `Blob` that it has refused.
+        Value::Blob(blob) => drop(finish(&store.put(blob, Some(&key.into()))?.into()).await?),
         Value::Erase => drop(store.delete(JsValue::from(key))?),
         Value::ErasePrefix => drop(store.delete(range(key, None)?)?),
         // The connection has waited for this promise, so awaiting it does not let the transaction end.

@@ -27,6 +27,8 @@ pub const PIN: &str = "pin";
 pub const READ_AT: &str = "read";
 
 /// Decoded content, by offset, in the format of `records`. The last segment is written again until it holds 16 KiB.
+/// Each is a `Uint8Array`, or a `Blob` if it is a large piece of a file. To a tab of release 0.1.0 a clip with a `Blob`
+/// is damaged, so it fetches that clip again.
 pub const SEGMENTS: &str = "s/";
 /// What was asked, without file contents.
 pub const SUMMARY: &str = "r/";

@@ -11,14 +11,12 @@ use crate::engine::action::{Change, Digest, Transaction, Written};
 use crate::engine::io::Io;
 use crate::engine::json::{from_json, to_json};
 use crate::engine::operation::Operation;
-use crate::engine::records::{self, Records};
+use crate::engine::records::{self, Batch, Records};
 
 /// The last segment is written again as it grows, until it has this much: many small ones are slow to read.
 const SEALED_BYTES: usize = 16 << 10;
-/// This much is written without delay.
-const URGENT_BYTES: usize = 512 << 10;
 /// Past this many unanswered writes the store has hung, or cannot keep up.
-const MAX_UNANSWERED: usize = 128;
+const MAX_UNANSWERED: usize = 256;
 /// A writer that may not write yet gives up past this much, since wasm memory never shrinks.
 const MAX_HELD_BYTES: usize = 4 << 20;
 
@@ -59,6 +57,8 @@ pub struct Writer {
     /// The stored head, once all writes have committed.
     stored: Option<String>,
     sealed: Digest,
+    /// Segments that will not grow, and are written without delay. `open` follows them.
+    full: Vec<Batch>,
     open: Records,
     created_at: u64,
     /// The stored segments are of another history.
@@ -87,7 +87,7 @@ impl Writer {
 
     /// The next write replaces what is stored.
     pub fn rewind(&mut self) {
-        (self.sealed, self.open) = Default::default();
+        (self.sealed, self.full, self.open) = Default::default();
         (self.must_erase, self.dirty_since) = (true, None);
     }
 
@@ -99,11 +99,26 @@ impl Writer {
         self.dirty_since.is_none() && self.unanswered.is_empty()
     }
 
-    /// Notes that the cursor has moved, bringing `bytes`.
-    pub fn append(&mut self, bytes: &[u8], now: u64) {
-        if self.stopped.is_none() {
-            self.dirty_since.get_or_insert(now);
-            records::read(bytes).for_each(|(tag, payload)| self.open.push(tag, payload));
+    /// Notes that the cursor has moved, perhaps bringing `batch`.
+    pub fn append(&mut self, batch: Option<&Batch>, now: u64) {
+        if self.stopped.is_some() {
+            return;
+        }
+        self.dirty_since.get_or_insert(now);
+        let Some(batch) = batch else { return };
+        if records::is_bulk(batch) {
+            self.close_segment();
+            return self.full.push(batch.clone());
+        }
+        records::read(batch).for_each(|(tag, payload)| self.open.push(tag, payload));
+        if records::is_bulk(self.open.as_bytes()) {
+            self.close_segment();
+        }
+    }
+
+    fn close_segment(&mut self) {
+        if !self.open.as_bytes().is_empty() {
+            self.full.push(Batch::new(self.open.take()));
         }
     }
 
@@ -126,10 +141,9 @@ impl Writer {
 
     pub fn is_due(&mut self, urgency: Urgency, io: &mut Io) -> bool {
         let Some(since) = self.dirty_since else { return false };
-        let size = self.open.as_bytes().len();
         let delay_ms = match urgency {
             Urgency::Forbidden => {
-                if size > MAX_HELD_BYTES {
+                if self.full.iter().map(|segment| segment.len()).sum::<usize>() > MAX_HELD_BYTES {
                     self.stop(Written::Failed);
                 }
                 return false;
@@ -138,7 +152,7 @@ impl Writer {
             Urgency::Shown => 250,
             Urgency::Now => return true,
         };
-        size >= URGENT_BYTES || self.unanswered.is_empty() && io.reached(since + delay_ms)
+        !self.full.is_empty() || self.unanswered.is_empty() && io.reached(since + delay_ms)
     }
 
     pub fn stop(&mut self, reason: Written) {
@@ -152,14 +166,20 @@ impl Writer {
             changes.push(Change::ErasePrefix(segments.clone()));
             self.listed_size = u64::MAX;
         }
-        let (mut digest, open) = (self.sealed, self.open.as_bytes());
-        if !open.is_empty() {
-            digest.add(open);
-            let (key, is_sealed) = (keys::at_offset(&segments, self.sealed.size), open.len() >= SEALED_BYTES);
-            changes.push(Change::Segment(key, if is_sealed { self.open.take() } else { open.to_vec() }));
-            if is_sealed {
-                self.sealed = digest;
-            }
+        if self.open.as_bytes().len() >= SEALED_BYTES {
+            self.close_segment();
+        }
+        let mut add = |digest: &mut Digest, segment: Batch| {
+            let key = keys::at_offset(&segments, digest.size);
+            digest.add(&segment);
+            changes.push(Change::Segment(key, segment));
+        };
+        for segment in std::mem::take(&mut self.full) {
+            add(&mut self.sealed, segment);
+        }
+        let mut digest = self.sealed;
+        if !self.open.as_bytes().is_empty() {
+            add(&mut digest, Batch::new(self.open.as_bytes().to_vec()));
         }
         if self.created_at == 0 {
             self.created_at = io.wall_clock();

@@ -7,6 +7,7 @@ use crate::engine::cache::{CACHE_TIMEOUT_MS, Head, Subject, Urgency, Writer, key
 use crate::engine::clip::{JobPersistence, JobRecord, LogStatus};
 use crate::engine::context::Context;
 use crate::engine::operation::{Operation, take_reply};
+use crate::engine::records::Batch;
 use crate::protocol::code::ErrorCode;
 
 #[derive(Debug, Default)]
@@ -183,7 +184,7 @@ impl Stream {
         }
     }
 
-    pub(super) fn store_content(&mut self, records: &[u8], cx: &mut Context) {
+    pub(super) fn store_content(&mut self, records: Option<&Batch>, cx: &mut Context) {
         let has_moved = std::mem::take(&mut self.has_moved);
         let is_completed = self.clip().is_some_and(|clip| clip.log.status == LogStatus::Completed);
         if is_completed && !self.caching.is_background() && !self.caching.has_released_request {
@@ -196,7 +197,7 @@ impl Stream {
         let Some(writer) = &mut self.caching.writer else { return };
         if has_moved {
             // A channel's head holds all of its state.
-            writer.append(if self.fold.kind() == StreamKind::Channel { &[] } else { records }, cx.io.now);
+            writer.append(records.filter(|_| self.fold.kind() != StreamKind::Channel), cx.io.now);
         }
         if writer.poll_answers() && is_completed {
             cx.cache.note_room();

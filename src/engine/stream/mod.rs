@@ -80,6 +80,8 @@ pub struct Stream {
     is_replacing: bool,
     /// The fields as TypeScript has them.
     shown_fields: Vec<Field>,
+    /// They are those of a finished clip.
+    shows_end: bool,
 }
 
 impl Stream {
@@ -102,6 +104,7 @@ impl Stream {
             was_restored: false,
             is_replacing: false,
             shown_fields: Vec::new(),
+            shows_end: false,
         }
     }
 
@@ -185,7 +188,7 @@ impl Stream {
             self.subscription = None;
         }
         (self.interest, self.shown_fields) = (Interest::Held, Vec::new());
-        (self.was_reset, self.is_replacing) = (false, false);
+        (self.was_reset, self.is_replacing, self.shows_end) = (false, false, false);
         if let Some(clip) = self.clip_mut() {
             clip.request_fetch = RequestFetch::default();
         }
@@ -239,7 +242,7 @@ impl Stream {
         self.caching.rewind();
         self.end_retry_check();
         (self.records, self.has_moved) = (Records::default(), false);
-        (self.was_reset, self.is_replacing) = (true, false);
+        (self.was_reset, self.is_replacing, self.shows_end) = (true, false, false);
     }
 
     /// Another history takes this one's place. Where the server has checkpoints, most of it may be the same.

@@ -4,21 +4,22 @@
 use super::{Link, Stream};
 use crate::boundary::{ClipStatus, Connection, Event, Field, ShownQuestion, StreamDiagnostics};
 use crate::engine::action::Action;
-use crate::engine::clip::{Clip, Question};
+use crate::engine::clip::{Clip, LogStatus, Question};
 use crate::engine::context::Context;
 use crate::engine::error::ClientError;
 use crate::engine::io::Io;
 use crate::engine::json::RawJson;
+use crate::engine::records::Batch;
 
 const STALE_MS: u64 = 30_000;
 
 impl Stream {
-    /// Hands what is new to the cache and to TypeScript.
+    /// Hands new content to the cache and to TypeScript.
     pub fn flush(&mut self, cx: &mut Context) {
-        let records = self.records.take();
+        let records = Some(self.records.take()).filter(|bytes| !bytes.is_empty()).map(Batch::new);
         self.store_job(cx);
-        self.store_content(&records, cx);
-        let (was_reset, is_restored) = (std::mem::take(&mut self.was_reset), std::mem::take(&mut self.was_restored));
+        self.store_content(records.as_ref(), cx);
+        let was_reset = std::mem::take(&mut self.was_reset);
         if !self.is_shown() {
             return;
         }
@@ -29,8 +30,18 @@ impl Stream {
         } else if was_replacing && !self.is_replacing {
             cx.io.emit(Event::CaughtUp { id: self.id.clone() });
         }
-        if !records.is_empty() {
+        if let Some(records) = records {
             cx.io.act(Action::Content { id: self.id.clone(), records });
+        }
+    }
+
+    /// Tells TypeScript which fields have changed.
+    pub fn show_fields(&mut self, cx: &mut Context) {
+        let is_restored = std::mem::take(&mut self.was_restored);
+        // A page may hold thousands of finished clips, and comparing their fields would be most of each poll.
+        let is_finished = self.is_finished();
+        if std::mem::replace(&mut self.shows_end, is_finished) && is_finished || !self.is_shown() {
+            return;
         }
         let mut shown = std::mem::take(&mut self.shown_fields);
         let changed = self.changed_fields(&mut shown, cx);
@@ -38,6 +49,12 @@ impl Stream {
         if !changed.is_empty() {
             cx.io.emit(Event::Changed { id: self.id.clone(), fields: changed, is_restored });
         }
+    }
+
+    /// Whether no field can change any more, unless the stream is read anew.
+    fn is_finished(&self) -> bool {
+        let is_completed = self.clip().is_some_and(|clip| clip.log.status == LogStatus::Completed);
+        is_completed && !self.is_pending() && !self.caching.is_restoring()
     }
 
     /// The fields that differ from `shown`, which is brought up to date.

@@ -35,6 +35,17 @@ export function stored(tab, changes = {}) {
 export const segmentsOf = async (tab, clipId) =>
   Object.keys(await stored(tab)).filter((key) => key.startsWith(`s/${clipId}/`))
 
+/** How many values in this origin's IndexedDB are `Blob`s. */
+export function storedBlobs(tab) {
+  return tab.run(async () => {
+    const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)))
+    const database = await result(indexedDB.open((await indexedDB.databases())[0].name))
+    const values = await result(database.transaction('entries').objectStore('entries').getAll())
+    database.close()
+    return values.filter((value) => value instanceof Blob).length
+  })
+}
+
 export const storedCursor = async (tab, clipId) => JSON.parse((await stored(tab))[`i/${clipId}/head`] ?? '{}').seq ?? 0
 
 /** Waits until the cache has all that the tab shows of a running clip, and resolves with that `seq`. */
