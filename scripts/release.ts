@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { parseArgs } from 'node:util'
+import { packClient } from './lib/package'
 import { root, serverBinary } from './lib/paths'
 import { fail, run } from './lib/run'
 import { buildServer } from './lib/server'
@@ -24,6 +25,5 @@ await serverBuild
 
 rmSync(folder, { recursive: true, force: true })
 mkdirSync(folder)
-run('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', folder])
-await packServer(folder, binaries)
+await Promise.all([packClient(folder), packServer(folder, binaries)])
 console.log(`\nThe release files are in ${folder}:\n${readdirSync(folder).join('\n')}`)

@@ -1,7 +1,9 @@
 import { execFile } from 'node:child_process'
-import { renameSync, rmSync } from 'node:fs'
+import { cpSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify, stripVTControlCharacters } from 'node:util'
+import client from '../../package.json' with { type: 'json' }
 import { root } from './paths'
 
 /** Runs a command in an app's folder, and returns what it printed. A failure holds that too. */
@@ -14,11 +16,37 @@ export async function runIn(cwd: string, [command, ...args]: string[], env: Node
   }
 }
 
-/** Packs the built package as `paperclip-client.tgz` in a folder, and returns that file's path. */
+/** Packs the files that `addFiles` writes, with a manifest and the licence. Returns the path of the tarball in `folder`. */
+export async function pack(
+  folder: string,
+  manifest: { name: string },
+  addFiles: (dir: string) => void,
+): Promise<string> {
+  const dir = mkdtempSync(join(tmpdir(), 'paperclip-pack-'))
+  try {
+    const { version, license } = client
+    writeFileSync(join(dir, 'package.json'), JSON.stringify({ ...manifest, version, license }, null, 2))
+    cpSync(join(root, 'LICENSE'), join(dir, 'LICENSE'))
+    addFiles(dir)
+    await runIn(dir, ['npm', 'pack', '--silent', '--pack-destination', folder])
+    return join(folder, `${manifest.name}-${version}.tgz`)
+  } finally {
+    rmSync(dir, { recursive: true })
+  }
+}
+
+/** Packs the built client. npm 12 would take its `prepare` for an install script, and ask the user to approve it. */
+export function packClient(folder: string): Promise<string> {
+  const { scripts: _scripts, devDependencies: _devDependencies, prettier: _prettier, ...manifest } = client
+  return pack(folder, manifest, (dir) => {
+    for (const path of [...client.files, 'README.md']) cpSync(join(root, path), join(dir, path), { recursive: true })
+  })
+}
+
+/** The same, under the name `paperclip-client.tgz`. */
 export async function packInto(folder: string): Promise<string> {
-  const printed = await runIn(root, ['npm', 'pack', '--ignore-scripts', '--silent', '--pack-destination', folder])
   const tarball = join(folder, 'paperclip-client.tgz')
-  renameSync(join(folder, printed.trim()), tarball)
+  renameSync(await packClient(folder), tarball)
   return tarball
 }
 

@@ -1,11 +1,10 @@
 // The server for npm: one package with the command, and one with the binary for each platform. npm installs only the
 // optional dependency whose `os` and `cpu` fit.
 import { transformSync } from 'esbuild'
-import { chmodSync, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import client from '../../package.json' with { type: 'json' }
-import { runIn } from './package'
+import { pack } from './package'
 import { root } from './paths'
 
 /** In Node's words. `.github/workflows/release.yml` builds a binary for each. */
@@ -24,7 +23,7 @@ export async function packServer(folder: string, binaries: Record<string, string
   ])
 }
 
-function packCommand(folder: string, platforms: string[]): Promise<void> {
+function packCommand(folder: string, platforms: string[]): Promise<string> {
   const manifest = {
     name: 'paperclip-server',
     description: 'The Paperclip server',
@@ -37,7 +36,7 @@ function packCommand(folder: string, platforms: string[]): Promise<void> {
   return pack(folder, manifest, (dir) => writeFileSync(join(dir, 'launcher.js'), code, { mode: 0o755 }))
 }
 
-function packBinary(folder: string, platform: string, binary: string): Promise<void> {
+function packBinary(folder: string, platform: string, binary: string): Promise<string> {
   const [os, cpu] = platform.split('-')
   const manifest = {
     name: `paperclip-server-${platform}`,
@@ -54,17 +53,4 @@ function packBinary(folder: string, platform: string, binary: string): Promise<v
     // A workflow's artifact loses its mode.
     chmodSync(copy, 0o755)
   })
-}
-
-async function pack(folder: string, manifest: object, addFiles: (dir: string) => void): Promise<void> {
-  const dir = mkdtempSync(join(tmpdir(), 'paperclip-pack-'))
-  try {
-    const { version, license } = client
-    writeFileSync(join(dir, 'package.json'), JSON.stringify({ ...manifest, version, license }, null, 2))
-    copyFileSync(join(root, 'LICENSE'), join(dir, 'LICENSE'))
-    addFiles(dir)
-    await runIn(dir, ['npm', 'pack', '--silent', '--pack-destination', folder])
-  } finally {
-    rmSync(dir, { recursive: true })
-  }
 }

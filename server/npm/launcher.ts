@@ -35,11 +35,18 @@ function findBinary(): string {
 }
 
 const binary = findBinary()
-const server = spawn(binary, process.argv.slice(2), { stdio: 'inherit' })
+// This comes before the start, so that no signal can leave the server behind.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
   // On Windows, Ctrl-C reaches the server by itself, and `kill` would give it no time to stop.
   process.on(signal, () => isWindows || server.kill(signal))
 }
+// npx runs this through a shell. Some shells, such as Debian's, die of a signal without passing it on.
+if (process.env.npm_command === 'exec' && process.env.npm_lifecycle_script?.includes('paperclip-server')) {
+  const shell = process.ppid
+  setInterval(() => process.ppid === shell || server.kill('SIGTERM'), 200)
+}
+
+const server = spawn(binary, process.argv.slice(2), { stdio: 'inherit' })
 server.on('error', (cause) => fail(`Cannot run ${binary}: ${cause.message}`))
 // A shell reports a death by signal in the same way.
 server.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal!]))

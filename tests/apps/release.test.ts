@@ -87,6 +87,19 @@ test('the command passes on arguments, signals and the exit code', async () => {
   }
 })
 
+test('a SIGTERM for npx stops the server too', async () => {
+  const options = { ready: PRINTED_ADDRESS, cwd: dir, env }
+  const npx = await startProcess('npx', ['--no', '--', 'paperclip-server', '--port', '0'], options)
+  await npx.stop('SIGTERM')
+  await expect.poll(npx.output).toContain('shutting down')
+})
+
+test('the client has no script for npm to ask about', () => {
+  const manifest = JSON.parse(readFileSync(join(dir, 'node_modules/paperclip-client/package.json'), 'utf8'))
+  expect(manifest).toHaveProperty('exports')
+  expect(manifest).not.toHaveProperty('scripts')
+})
+
 test("npm installs only this platform's binary, and the command says what it lacks", async () => {
   const [app, all] = [tempDir('app'), tempDir('release')]
   onTestFinished(() => [app, all].forEach(removeDir))
