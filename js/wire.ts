@@ -194,12 +194,34 @@ export type Limits = {
   frame_bytes: number
   job_ms: number
   json_depth: number
+  /** The most rows in a list. A server that leaves it out has no lists. */
+  list_rows: number
   message_bytes: number
   output_bytes: number
   part_bytes: number
   request_bytes: number
   retention_ms: number
 }
+
+/** A row, or the place that it had in the list before if it has not changed. */
+export type ListEntry = number | ListRow
+
+/** One clip of a list. */
+export type ListRow = {
+  clip_id: string
+  /** Unix ms. */
+  created_at: number
+  meta?: unknown
+  /** In whole percents. */
+  progress: number
+  question?: Question
+  /** The stored request, unless it is over 16 KiB. */
+  request?: StartRequest
+  status: ListStatus
+  tags: string[]
+}
+
+export type ListStatus = 'queued' | 'processing' | 'streaming' | 'completed' | 'error' | 'cancelled'
 
 /** One turn of a conversation. */
 export type Message = {
@@ -290,6 +312,8 @@ export type SyncEvent = {
   from: number
   /** The newest `seq` stored. */
   head: number
+  /** A list as it is now, newest first. */
+  rows?: ListEntry[]
   /** Each agent's latest `state` message. */
   snapshot?: ChannelMessage[]
   stream: string

@@ -8,6 +8,7 @@ import { removeDir, tempDir } from '../../tests/support/temp'
 import { measureDelivery, type Load } from './delivery'
 import { measureSteps, measureTokenDelay, measureWaiting } from './durable-jobs'
 import { LIMITS, measureLimit } from './limits'
+import { measureLists } from './lists'
 import { measureScaling, WORKLOADS } from './scaling'
 import { PEERS_DIR, TARGETS, type Scope } from './targets'
 import { measureUploads } from './uploads'
@@ -84,6 +85,9 @@ for (const store of STORES) await row([store], (scope) => measureSteps(scope, st
 
 table('Job questions', 'Added MB', 'CPU ms in 20 s, with none open', 'With 10,000 open')
 for (const store of STORES) await row([store], (scope) => measureWaiting(scope, store))
+
+table('List of 50 rows', 'ms of 100 clips', 'Of 100,000', 'Ratio', 'By tag, of 100', 'Of 100,000', 'Ratio')
+for (const store of STORES) await row([store], (scope) => measureLists(scope, store))
 
 table('Uploads', 'Added MB', 'Seconds')
 await row(['1 upload of 200 MB'], (scope) => measureUploads(scope, 1, 200e6))

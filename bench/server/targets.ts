@@ -38,8 +38,8 @@ async function launch(
   return running.announced
 }
 
-export function launchPaperclip(scope: Scope, args: string[] = []): Promise<string> {
-  return launch(scope, serverBinary('release'), ['--port', '0', '--log', 'warn', ...args])
+export function launchPaperclip(scope: Scope, args: string[] = [], env?: ProcessOptions['env']): Promise<string> {
+  return launch(scope, serverBinary('release'), ['--port', '0', '--log', 'warn', ...args], { env })
 }
 
 /** A server that cannot allocate more memory than this. Reaching the cap aborts it. */

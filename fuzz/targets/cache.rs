@@ -9,7 +9,7 @@ use paperclip::boundary::{Call, Command, PreparedStart};
 use paperclip::engine::cache::keys;
 use support::page::Page;
 use support::store::Store;
-use support::tab::Storage;
+use support::tab::{ALL_CLIPS, Storage};
 use support::wire::{HANDSHAKE, chunk, control, frame, sync};
 
 const IDS: [&str; 4] = ["clp_a", "pc-a", "chn_a", "clp_upload"];
@@ -52,7 +52,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     }
     page.command(Command::ActivateCache);
-    page.run(|tab| tab.call(1, Call::ListClips(u32::MAX)));
+    page.run(|tab| tab.call(1, Call::ListClips(ALL_CLIPS)));
     assert!(page.tab.settled.contains_key(&1), "the list never came");
     IDS.iter().for_each(|id| page.watch(id, Storage::Cached));
     let restored = &page.shown("clp_a").content.0;

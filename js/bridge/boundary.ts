@@ -22,7 +22,7 @@ isPage: boolean, usesEventSource: boolean, maxEventBytes: number, maxCacheBytes:
  */
 seed: number, };
 
-export type StreamKind = "clip" | "session" | "channel";
+export type StreamKind = "clip" | "session" | "channel" | "list";
 
 /**
  * A command that has no answer.
@@ -32,14 +32,23 @@ export type Command = "activateCache" | { "open": { id: string, kind: StreamKind
 /**
  * A command whose promise the engine settles.
  */
-export type Call = { "listClips": number } | { "pin": string } | { "unpin": string } | { "remove": string } | { "delete": string } | { "publish": { id: string, payload: string, trace: string | null, } } | { "bind": { agent: AgentAddress, signs: boolean, } } | { "say": { agent: AgentAddress, target: string | null, kind: string, payload: string, } } | { "unbind": AgentAddress };
+export type Call = { "listClips": ClipQuery } | { "pin": string } | { "unpin": string } | { "remove": string } | { "delete": string } | { "publish": { id: string, payload: string, trace: string | null, } } | { "bind": { agent: AgentAddress, signs: boolean, } } | { "say": { agent: AgentAddress, target: string | null, kind: string, payload: string, } } | { "unbind": AgentAddress };
 
 export type AgentAddress = { channel: string, id: string, };
 
 /**
+ * Which of the cached clips to list.
+ */
+export type ClipQuery = { limit: number, tag: string | null, 
+/**
+ * The clips of a server's list. Only these are listed then, with the starts that have yet to reach the server.
+ */
+ids: Array<string> | null, };
+
+/**
  * What the engine needs to know of a start request. The request itself and its files stay outside wasm memory.
  */
-export type PreparedStart = { id: string, isCached: boolean, autoRetry: boolean, summaryBytes: number, requestBytes: number, 
+export type PreparedStart = { id: string, isCached: boolean, autoRetry: boolean, tags: Array<string>, summaryBytes: number, requestBytes: number, 
 /**
  * The id and size of each file that is too large to go inline.
  */
@@ -48,7 +57,7 @@ files: Array<[string, number]>, };
 export type Event = { "type": "reset", id: string, staysShown: boolean, } | { "type": "caughtUp", id: string, } | { "type": "requestFetched", id: string, request: JsonText<unknown>, } | { "type": "changed", id: string, fields: Array<Field>, isRestored: boolean, } | { "type": "dropped", id: string, isRemoved: boolean, } | { "type": "settled", promise: number, outcome: Outcome, } | { "type": "keyRestored", key: string, id: string | null, } | { "type": "cacheStatusChanged", status: CacheStatus, } | { "type": "cacheWritten", id: string, } | { "type": "removed", id: string, } | { "type": "clipsChanged" } | { "type": "userKnown", user: string, } | { "type": "userChanged", user: string, isOwner: boolean, };
 
 /**
- * One field of a stream's state. Sessions and channels have only the first five.
+ * One field of a stream's state. Sessions, channels and lists have only the first five.
  */
 export type Field = { "connection": Connection } | { "connectionError": JsonText<ErrorBody> | null } | { "error": JsonText<ErrorBody> | null } | { "stale": boolean } | { "restoring": boolean } | { "clipId": string } | { "status": ClipStatus } | { "pending": boolean } | { "ended": boolean } | { "progress": number } | { "message": string | null } | { "meta": JsonText<unknown> | null } | { "result": JsonText<unknown> | null } | { "canRetry": boolean } | { "retryAt": number | null } | { "upload": UploadProgress | null } | { "question": ShownQuestion | null } | { "answerError": JsonText<ErrorBody> | null };
 
@@ -81,7 +90,7 @@ createdAt: number,
 /**
  * Bytes in the cache.
  */
-size: number, pinned: boolean, 
+size: number, pinned: boolean, tags: Array<string>, 
 /**
  * The cache has the request, and it is small enough to be listed.
  */

@@ -43,6 +43,8 @@ export function prepareStart({ json, blobs, summary }: Draft): Prepared {
   stored.catch(() => {})
   return {
     id: json.clip_id,
+    // The server refuses any other tags, and says why.
+    tags: Array.isArray(json.tags) ? json.tags.filter((tag) => typeof tag === 'string') : [],
     summaryBytes: JSON.stringify(summary).length,
     requestBytes: JSON.stringify(json).length + Math.ceil((inlineBytes * 4) / 3),
     files: large.map(({ blob, fileId }) => [fileId, blob.size]),

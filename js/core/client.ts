@@ -14,9 +14,11 @@ import { Observable } from './observable'
 import { Runtime } from './runtime'
 import { scheduleNotify } from './schedule'
 import type { ChunkOf, ChunkSchemas } from './schemas'
+import { ServerClipList } from './server-clip-list'
 import { SessionStore, type SessionState } from './session'
 import type { Store } from './store'
-import type { ClientState, ClipOptions, ClipRequest, ClipSummary, Source } from './types'
+import type { ClientState, ClipListOptions, ClipOptions, ClipRequest, ClipSummary, Source } from './types'
+import type { ServerClips, ServerClipSummary } from './types'
 
 export class PaperclipClient extends Observable<ClientState> {
   readonly #runtime: Runtime
@@ -94,15 +96,21 @@ export class PaperclipClient extends Observable<ClientState> {
     return observer as ClipObserver<ChunkOf<Schemas>>
   }
 
+  /** The user's clips, newest first. It rejects if the server cannot be asked. */
+  clips(options: ClipListOptions & { from: 'server' }): Promise<ServerClipSummary[]>
   /** The cached clips, newest first. */
-  clips({ limit }: { limit?: number } = {}): Promise<ClipSummary[]> {
+  clips(options?: ClipListOptions): Promise<ClipSummary[]>
+  async clips(options: ClipListOptions = {}): Promise<ClipSummary[]> {
     this.#runtime.load()
-    return new ClipList(this.#runtime, limit).read()
+    return this.#list(options).read()
   }
 
-  /** The same, kept up to date. */
-  observeClips({ limit }: { limit?: number } = {}): Source<readonly ClipSummary[]> {
-    return new ClipList(this.#runtime, limit)
+  /** The user's clips, kept up to date. Offline it shows its last copy. */
+  observeClips(options: ClipListOptions & { from: 'server' }): Source<ServerClips>
+  /** The cached clips, kept up to date. */
+  observeClips(options?: ClipListOptions): Source<readonly ClipSummary[]>
+  observeClips(options: ClipListOptions = {}): Source<readonly ClipSummary[]> {
+    return this.#list(options)
   }
 
   /** Keeps a clip from eviction, and fetches what the cache lacks of it. */
@@ -166,6 +174,12 @@ export class PaperclipClient extends Observable<ClientState> {
 
   protected onWatch(): void {
     if (this.isWatched) this.preload()
+  }
+
+  #list({ from = 'cache', ...options }: ClipListOptions): ClipList | ServerClipList {
+    if (from === 'server') return new ServerClipList(this.#runtime, options)
+    if (from === 'cache') return new ClipList(this.#runtime, options)
+    throw misuse(`There is no list from ${JSON.stringify(from)}.`, "Give 'cache' or 'server' as `from`.")
   }
 
   #bridgeFor(id: string): Runtime['bridge'] {

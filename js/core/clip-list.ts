@@ -1,9 +1,10 @@
 import type { ClipRow } from '../bridge/boundary'
 import { parseJson } from '../bridge/json'
+import { checkTag } from './list-store'
 import { Observable } from './observable'
 import type { Runtime } from './runtime'
 import { scheduleNotify } from './schedule'
-import type { ClipSummary, RequestSummary } from './types'
+import type { ClipListOptions, ClipSummary, RequestSummary } from './types'
 
 const MAX_LIMIT = 2 ** 32 - 1
 const NO_CLIPS: readonly ClipSummary[] = []
@@ -17,15 +18,26 @@ export class ClipList extends Observable<readonly ClipSummary[]> {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly limit = MAX_LIMIT,
+    private readonly options: ClipListOptions,
+    /** The clips of a server's list. Only these are listed then, with the starts that have yet to reach the server. */
+    public ids: string[] | null = null,
   ) {
     super(NO_CLIPS)
+    checkTag(options.tag)
+  }
+
+  /** Lists these clips from now on. */
+  follow(ids: string[]): void {
+    if (String(ids) === String(this.ids)) return
+    this.ids = ids
+    void this.refresh()
   }
 
   async read(): Promise<ClipSummary[]> {
     const { bridge, options, generation } = this.runtime
     if (options.scope === null) return []
-    const outcome = await bridge.call({ listClips: Math.max(0, Math.min(Math.floor(this.limit), MAX_LIMIT)) || 0 })
+    const limit = Math.max(0, Math.min(Math.floor(this.options.limit ?? MAX_LIMIT), MAX_LIMIT)) || 0
+    const outcome = await bridge.call({ listClips: { limit, tag: this.options.tag ?? null, ids: this.ids } })
     const entries = await Promise.all((outcome.type === 'clips' ? outcome.rows : []).map((row) => this.complete(row)))
     // The clips are the old user's if there has been a logout meanwhile.
     this.known = new Map(

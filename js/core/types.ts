@@ -93,8 +93,34 @@ export interface ClipCallbacks<C = Chunk> {
 
 export interface ClipSummary extends Omit<ClipRow, 'meta' | 'listsRequest'> {
   meta: unknown
-  /** `null` if the cache does not have it, or if it is over 16 KiB. */
+  /** `null` if it is not stored, or if it is over 16 KiB. */
   request: RequestSummary | null
+}
+
+export interface ClipListOptions {
+  /** Default `'cache'`: the clips that this browser holds. The server has all of the user's, from any device. */
+  from?: 'cache' | 'server'
+  /** Only the clips that were started with this among their `tags`. */
+  tag?: string
+  /** From the server it is 50 by default, and 1,000 at most. */
+  limit?: number
+}
+
+export interface ServerClipSummary extends ClipSummary {
+  /** What the job is waiting to be told. */
+  question: Question | null
+  /** The cache holds the clip, as far as it has been read. */
+  cached: boolean
+}
+
+/** The user's clips, newest first, and how current they are. */
+export interface ServerClips extends ReadonlyArray<ServerClipSummary> {
+  /** Neither the server nor the last copy has given this list yet. It may show the rows of another limit meanwhile. */
+  readonly loading: boolean
+  /** Unless it is `'live'`, the rows are the last copy. */
+  readonly connection: Connection
+  /** Why the list cannot be read, or what has kept the client from the server for a while. */
+  readonly error: PaperclipError | null
 }
 
 export interface ClientState {

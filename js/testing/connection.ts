@@ -1,7 +1,8 @@
-import type { Payload, PingEvent, SyncEvent } from '../wire'
+import type { ListRow, Payload, PingEvent, SyncEvent } from '../wire'
 import { latestStates } from './channel'
 import { mayBeIn, type Cursor } from './cursor'
 import { clipNotFound } from './errors'
+import { ListReader, type ListQuery } from './list'
 import { kindOf, NO_LOG, type Log, type Logs, type Message } from './log'
 
 export const HEARTBEAT_MS = 10_000
@@ -13,6 +14,8 @@ export interface Reading {
   retries?: boolean
   /** Names each event after its envelope's `payload.type`. */
   named?: boolean
+  /** Gives the rows of each list among the cursors. */
+  list?: (query: ListQuery) => ListRow[]
 }
 
 function event(data: unknown, name?: string, id?: string): string {
@@ -24,6 +27,7 @@ export class Connection {
   /** The streams that may still have more to send. */
   private readonly cursors: Set<Cursor>
   private readonly synced = new Set<Cursor>()
+  private readonly lists = new Map<Cursor, ListReader>()
   private failure?: unknown
   private pingDue = false
   private readonly heartbeat = setInterval(() => {
@@ -74,7 +78,15 @@ export class Connection {
     this.logs.wake()
   }
 
+  private advanceList(cursor: Cursor, query: ListQuery): string {
+    if (!this.reading.live) this.cursors.delete(cursor)
+    if (!this.lists.has(cursor)) this.lists.set(cursor, new ListReader(cursor))
+    const sync = this.lists.get(cursor)!.sync(this.reading.list!(query))
+    return sync ? event(sync, 'sync') : ''
+  }
+
   private advance(cursor: Cursor): string {
+    if (cursor.list) return this.advanceList(cursor, cursor.list)
     const log = this.logs.find(cursor.id)
     if (!log || log.isOver(this.reading.retries) || !this.reading.live) this.cursors.delete(cursor)
     if (!log) return event({ stream: cursor.id, error: clipNotFound(cursor.id).error }, 'gone')

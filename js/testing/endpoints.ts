@@ -7,9 +7,10 @@ import { Failure, invalid } from './errors'
 import { fingerprint } from './fingerprint'
 import { Answer, type IncomingRequest } from './http'
 import { Jobs } from './jobs'
+import { MAX_LIST_ROWS } from './list'
 import { asStored, kindOf, Logs, VERSION } from './log'
 import { Network } from './network'
-import { checkId, knownFields, validate } from './validation'
+import { checkId, validate } from './validation'
 
 const MAX_STREAMS = 64
 
@@ -26,6 +27,7 @@ const LIMITS: Hello['limits'] = {
   job_ms: 2 * 3_600_000,
   channel_messages: 10_000,
   retention_ms: 7 * 86_400_000,
+  list_rows: MAX_LIST_ROWS,
 }
 
 /** Event names that mean something else to an `EventSource`. */
@@ -129,7 +131,10 @@ export class Endpoints {
     }
     const retries = request.flag('retries', false)
     if (cursors.length === 1 && cursors.every((cursor) => this.isAtEnd(cursor, retries))) return new Answer(204)
-    return this.network.stream({ cursors, live: request.flag('live', true), retries }, request.signal)
+    return this.network.stream(
+      { cursors, live: request.flag('live', true), retries, list: this.jobs.list },
+      request.signal,
+    )
   }
 
   private isAtEnd(cursor: Cursor, retries: boolean): boolean {
@@ -162,11 +167,7 @@ export class Endpoints {
   }
 
   private storedRequest(_: IncomingRequest, id = ''): Answer {
-    const { clip_id, attempt, file_attachments, ...fields } = knownFields('StartRequest', this.jobs.stored(id).request)
-    const files = file_attachments?.map((file) => {
-      return { name: file.name, mime_type: file.mime_type, size: file.size ?? this.jobs.uploads.read(file)?.length }
-    })
-    return Answer.json(200, { ...fields, file_attachments: files?.length ? files : undefined })
+    return Answer.json(200, this.jobs.storedRequest(id))
   }
 
   private attachment(_: IncomingRequest, id = '', index = ''): Answer {

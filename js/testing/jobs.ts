@@ -1,7 +1,8 @@
-import type { StartRequest } from '../wire'
+import type { ListRow, StartRequest } from '../wire'
 import { TestClip, type TestRequest } from './clip'
 import { clipNotFound, Failure, invalid } from './errors'
 import { fingerprint } from './fingerprint'
+import { rowOf, type ListQuery } from './list'
 import { kindOf, type Logs } from './log'
 import { Uploads } from './uploads'
 import { checkId, knownFields } from './validation'
@@ -13,10 +14,16 @@ const ENDPOINTS = ['hello', 'start', 'stream', 'files']
 /** A clip's present attempt. */
 interface Entry {
   clip: TestClip
+  /** Of the first attempt, in Unix ms. */
+  createdAt: number
   /** Of the request that the id belongs to. It is absent until a client has sent one. */
   fingerprint?: string
   /** A cancel made this attempt, and the start that it overtook has not come yet. */
   awaitsStart?: boolean
+}
+
+function hasRequest({ awaitsStart, fingerprint }: Entry): boolean {
+  return !awaitsStart || !!fingerprint
 }
 
 function checkClipId(id: string): void {
@@ -49,8 +56,25 @@ export class Jobs {
   stored(id: string): TestClip {
     checkClipId(id)
     const known = this.entries.get(id)
-    if (!known || (known.awaitsStart && !known.fingerprint)) throw clipNotFound(id)
+    if (!known || !hasRequest(known)) throw clipNotFound(id)
     return known.clip
+  }
+
+  /** The request as its owner is shown it. */
+  storedRequest(id: string): StartRequest {
+    const { clip_id, attempt, file_attachments, ...fields } = knownFields('StartRequest', this.stored(id).request)
+    const files = file_attachments?.map((file) => {
+      return { name: file.name, mime_type: file.mime_type, size: file.size ?? this.uploads.read(file)?.length }
+    })
+    return { ...fields, file_attachments: files?.length ? files : undefined } as StartRequest
+  }
+
+  readonly list = ({ tag, limit }: ListQuery): ListRow[] => {
+    const entries = [...this.entries.values()].filter((each) => !tag || each.clip.request.tags?.includes(tag))
+    const newest = entries.filter(hasRequest).reverse().slice(0, limit)
+    return newest.map(({ clip: { id }, createdAt }) =>
+      rowOf(id, createdAt, this.logs.open(id).messages, this.storedRequest(id)),
+    )
   }
 
   start(sent: StartRequest): TestClip {
@@ -114,9 +138,9 @@ export class Jobs {
     return attempt <= clip.attempt
   }
 
-  private create(request: TestRequest, entry?: Omit<Entry, 'clip'>): TestClip {
+  private create(request: TestRequest, entry?: Omit<Entry, 'clip' | 'createdAt'>): TestClip {
     const clip = new TestClip(this.logs.create(request.clip_id ?? `clp_test-${++this.unnamed}`), request)
-    this.entries.set(clip.id, { ...entry, clip })
+    this.entries.set(clip.id, { ...entry, clip, createdAt: this.entries.get(clip.id)?.createdAt ?? Date.now() })
     return clip
   }
 

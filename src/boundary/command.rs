@@ -32,6 +32,7 @@ pub enum StreamKind {
     Clip,
     Session,
     Channel,
+    List,
 }
 
 /// A command that has no answer.
@@ -93,8 +94,7 @@ pub enum Command {
 #[cfg_attr(test, derive(TS))]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Call {
-    /// Lists at most this many cached clips.
-    ListClips(u32),
+    ListClips(ClipQuery),
     Pin(String),
     Unpin(String),
     Remove(String),
@@ -120,6 +120,16 @@ pub enum Call {
     Unbind(AgentAddress),
 }
 
+/// Which of the cached clips to list.
+#[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(TS))]
+pub struct ClipQuery {
+    pub limit: u32,
+    pub tag: Option<String>,
+    /// The clips of a server's list. Only these are listed then, with the starts that have yet to reach the server.
+    pub ids: Option<Vec<String>>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(TS))]
 pub struct AgentAddress {
@@ -135,6 +145,7 @@ pub struct PreparedStart {
     pub id: String,
     pub is_cached: bool,
     pub auto_retry: bool,
+    pub tags: Vec<String>,
     pub summary_bytes: u64,
     pub request_bytes: u64,
     /// The id and size of each file that is too large to go inline.

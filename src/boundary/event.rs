@@ -72,7 +72,7 @@ pub enum Event {
     },
 }
 
-/// One field of a stream's state. Sessions and channels have only the first five.
+/// One field of a stream's state. Sessions, channels and lists have only the first five.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(TS))]
 #[serde(rename_all = "camelCase")]
@@ -182,6 +182,7 @@ pub struct ClipRow {
     /// Bytes in the cache.
     pub size: f64,
     pub pinned: bool,
+    pub tags: Vec<String>,
     /// The cache has the request, and it is small enough to be listed.
     pub lists_request: bool,
 }

@@ -27,6 +27,7 @@ fn generated_typescript_matches_the_boundary() {
         declaration::<Command>(),
         declaration::<Call>(),
         declaration::<AgentAddress>(),
+        declaration::<ClipQuery>(),
         declaration::<PreparedStart>(),
         declaration::<Event>(),
         declaration::<Field>(),

@@ -67,7 +67,7 @@ impl Engine {
     pub fn handle_call(&mut self, promise: PromiseId, call: Call) {
         let Self { cx, streams, calls, .. } = self;
         match call {
-            Call::ListClips(limit) => calls.list(promise, limit, &mut self.index, cx),
+            Call::ListClips(query) => calls.list(promise, query, &mut self.index, cx),
             Call::Pin(id) => calls.pin(promise, own_id(streams, &id), true, cx),
             Call::Unpin(id) => calls.pin(promise, own_id(streams, &id), false, cx),
             Call::Remove(_) if cx.identity.is_stranger() => cx.io.reject(promise, &ClientError::wrong_user()),

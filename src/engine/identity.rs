@@ -109,6 +109,11 @@ impl Identity {
         matches!(self.record, Record::Read { .. })
     }
 
+    /// The text of the cache's entry for the owner.
+    pub fn stored_record(&self) -> Option<String> {
+        if let Record::Read { text, .. } = &self.record { text.clone() } else { None }
+    }
+
     pub fn has_stored_owner(&self) -> bool {
         matches!(self.record, Record::Read { names: Some(_), .. })
     }

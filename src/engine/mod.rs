@@ -15,6 +15,7 @@ mod identity;
 mod index;
 mod io;
 mod json;
+mod list;
 mod operation;
 pub mod records;
 mod request;

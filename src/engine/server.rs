@@ -35,6 +35,7 @@ pub struct Limits {
     pub max_streams: usize,
     pub part_bytes: u64,
     pub attachment_bytes: u64,
+    has_lists: bool,
 }
 
 /// What `hello` has said of the caller.
@@ -53,6 +54,11 @@ impl Server {
     /// `None` until `hello` has stated them. A refusal is told once, so that the next caller waits for a new try.
     pub fn take_limits(&mut self) -> Result<Option<Limits>, ClientError> {
         self.refusal.take().map_or(Ok(self.limits), Err)
+    }
+
+    /// Whether `hello` has said so. Any other server would refuse a list together with every stream beside it.
+    pub fn has_lists(&self) -> bool {
+        self.limits.is_some_and(|limits| limits.has_lists)
     }
 
     pub fn streams_per_connection(&self) -> usize {
@@ -106,13 +112,14 @@ impl Server {
             return None;
         };
         let positive = |json: Json| Some(json.count()).filter(|&count| count > 0);
-        let [part_bytes, attachment_bytes] = limits.fields(["part_bytes", "attachment_bytes"]);
+        let [part_bytes, attachment_bytes, list_rows] = limits.fields(["part_bytes", "attachment_bytes", "list_rows"]);
         self.dialect = if response.is_marked { Dialect::Marked } else { Dialect::Unmarked };
         self.limits = Some(Limits {
             silence_ms: positive(heartbeat).map(|ms| ms * 5 / 2),
             max_streams: positive(max_streams).unwrap_or(1).min(MAX_STREAMS) as usize,
             part_bytes: positive(part_bytes).unwrap_or(u64::MAX).min(MAX_PART_BYTES),
             attachment_bytes: positive(attachment_bytes).unwrap_or(u64::MAX),
+            has_lists: positive(list_rows).is_some(),
         });
         Some(Caller::Known(user.text().map(String::from)))
     }

@@ -499,6 +499,73 @@ describe.each([
     })
   })
 
+  describe('lists', () => {
+    let tag, list
+    beforeEach(() => {
+      tag = `größe/${randomUUID()}`
+      list = `list.2.${Buffer.from(tag).toString('base64url')}`
+    })
+
+    test('a list follows a clip from its start to its removal', async () => {
+      const events = eventsOf(await stream(`cursor=${list}`))
+      let head = 0
+      async function reach(isMet) {
+        for (;;) {
+          const [{ name, data }] = await take(events, 1)
+          expect({ name, ...data }).toMatchObject({ name: 'sync', stream: list, head: ++head, from: head + 1 })
+          if (isMet(data.rows[0])) return data.rows[0]
+        }
+      }
+      await reach((row) => !row)
+      await start({ tags: [tag], meta: { title: 'Q3' } })
+      await expect.poll(() => job.runs).toHaveLength(1)
+      await job.ask('send', { to: 'Bo' })
+      expect(await reach((row) => row?.question)).toEqual({
+        clip_id: id,
+        status: 'processing',
+        progress: 0,
+        created_at: expect.any(Number),
+        tags: [tag],
+        meta: { title: 'Q3' },
+        request: { ...job.request, tags: [tag], meta: { title: 'Q3' } },
+        question: { id: 'send', data: { to: 'Bo' } },
+      })
+      await cancel()
+      expect(await reach((row) => row.status === 'cancelled')).not.toHaveProperty('question')
+      await erase()
+      await reach((row) => !row)
+      await events.return(undefined)
+    })
+
+    test('it has the newest of its tag, and sends no row that the cursor shows to be known', async () => {
+      const ids = []
+      for (const [tags, input, ...lines] of [
+        [[tag], 1, DONE],
+        [['other', tag], 'x'.repeat(16 << 10), { progress: 12.5 }, FAILED],
+        [[tag], 3, 'a', DONE],
+        [['other'], 4, DONE],
+      ]) {
+        ids.push((id = `clp_${randomUUID()}`))
+        job.send(...lines)
+        await take(eventsOf(await start({ tags, input }, 'text/event-stream')))
+      }
+      const [{ data }, ...rest] = await read(`cursor=${list}&live=false`)
+      expect(rest).toEqual([])
+      expect(data.rows.map((row) => [row.clip_id, row.status, row.progress, row.request?.input])).toEqual([
+        [ids[2], 'completed', 100, 3],
+        [ids[1], 'error', 12, undefined],
+      ])
+      const [again] = await read(`cursor=${list}.again:1:${data.epoch}&live=false`)
+      expect(again.data).toMatchObject({ epoch: data.epoch, head: 1, rows: [0, 1] })
+    })
+
+    test('a malformed list, and one past the limit, are refused', async () => {
+      await expectInvalid(stream('cursor=list.x'), '/cursor')
+      await expectInvalid(stream('cursor=list.5.a'), '/cursor')
+      await expectRefusal(stream('cursor=list.1001'), 413, 'CLIP_TOO_LARGE')
+    })
+  })
+
   describe('channels', () => {
     let channel
     beforeEach(() => void (channel = `chn_${randomUUID()}`))

@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { createClient } from 'paperclip-client'
+import { signToken } from 'paperclip-client/token'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { serverBinary } from '../../scripts/lib/paths'
 import { startProcess } from '../../scripts/lib/process'
@@ -68,9 +69,9 @@ afterAll(async () => {
   removeDir(dir)
 })
 
-async function startNode(files, args = []) {
+async function startNode(files, args = [], variables = {}) {
   const flags = ['--files', files, '--upstream', worker.url, '--upstream-kind', 'worker', ...args]
-  const node = await startServer({ args: flags, env })
+  const node = await startServer({ args: flags, env: { ...env, ...variables } })
   onTestFinished(() => node.stop())
   return node
 }
@@ -115,6 +116,20 @@ test('parts that two nodes took make one file, which is erased with its clip', a
   expect(await (await startWithParts(first, 2, 11)).text()).toContain(sha256('hello world'))
   expect((await fetch(`${first.url}/api/v1/clip/clp_1`, { method: 'DELETE' })).status).toBe(204)
   expect(await objectsIn('/buckets/uploads/shared/')).toEqual([])
+})
+
+test("erasing a user erases their parts, and nobody else's", async () => {
+  const secret = 'a secret for tests, of more than thirty-two bytes'
+  const node = await startNode('s3://uploads/users', [], { PAPERCLIP_JWT_SECRET: secret })
+  async function statusOf(claims, method, path, body?) {
+    const headers = { authorization: `Bearer ${await signToken(claims, secret)}` }
+    return (await fetch(`${node.url}/api/v1/clip/${path}`, { method, headers, body })).status
+  }
+  expect(await statusOf({ sub: 'bo' }, 'PUT', 'files/fil_1/0', 'kept')).toBe(204)
+  const kept = await objectsIn('/buckets/uploads/users/')
+  for (const id of ['fil_1', 'fil_2']) expect(await statusOf({ sub: 'ana' }, 'PUT', `files/${id}/0`, 'gone')).toBe(204)
+  expect(await statusOf({ sub: 'ana', eraseUser: true }, 'DELETE', 'user/data')).toBe(204)
+  expect([kept.length, await objectsIn('/buckets/uploads/users/')]).toEqual([1, kept])
 })
 
 test('expiry erases old parts, and nothing outside its own prefix', async () => {

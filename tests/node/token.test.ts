@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto'
-import { signToken } from 'paperclip-client/token'
+import { signShareToken, signToken } from 'paperclip-client/token'
 import { afterEach, expect, test, vi } from 'vitest'
 
 const secret = 'a secret of more than thirty-two bytes, with ü'
@@ -21,6 +21,16 @@ test('signs the claims with HS256, in unpadded base64url', async () => {
 test('by default a token lasts an hour and grants no patterns', async () => {
   const { iat, ...claims } = decode((await signToken({ sub: 'u1' }, secret)).split('.')[1])
   expect(claims).toEqual({ sub: 'u1', exp: iat + 3600 })
+})
+
+test("a guest's token names one clip and its owner", async () => {
+  const token = await signShareToken({ clipId: 'clp_1', owner: 'u1', expiresIn: 60 }, secret)
+  const { iat, ...claims } = decode(token.split('.')[1])
+  expect(claims).toEqual({ sub: 'guest:clp_1', read: ['clp_1'], shared_by: 'u1', exp: iat + 60 })
+  await expect(signShareToken({ clipId: 'clp_1' }, secret)).rejects.toThrow("owner's id")
+  for (const clipId of ['*', 'chn_team', 'pc-1', undefined]) {
+    await expect(signShareToken({ clipId, owner: 'u1' }, secret)).rejects.toThrow('is not the id of a clip')
+  }
 })
 
 test.each([

@@ -1,5 +1,5 @@
 import { createClient, type ClipState, type ClipStatus, type FileData, type PaperclipError } from 'paperclip-client'
-import { useClipState } from 'paperclip-client/react'
+import { useClips, useClipState } from 'paperclip-client/react'
 import { expectTypeOf, test } from 'vitest'
 import { z } from 'zod'
 
@@ -53,4 +53,11 @@ test('a request takes files, and refuses what the server would', () => {
   startClip({ model: 'm', messages: [{ role: 'robot', content: '' }] })
   // @ts-expect-error: no such strategy
   createClient({ cacheStrategy: 'disk' })
+})
+
+test("only the server's list has questions and a connection", () => {
+  const clips = useClips({ from: 'server', tag: 'reports' })
+  expectTypeOf(clips[0]!.cached).toEqualTypeOf<boolean>()
+  expectTypeOf(clips.error).toEqualTypeOf<PaperclipError | null>()
+  expectTypeOf(useClips({ limit: 5 })[0]!).not.toHaveProperty('question')
 })

@@ -9,7 +9,7 @@ use percent_encoding::percent_decode;
 use serde::Deserialize;
 
 use crate::clock::now_ms;
-use crate::error::{Error, ErrorCode};
+use crate::error::{Error, ErrorCode, NOT_GRANTED, READ_ONLY};
 use crate::store::Log;
 use crate::tokens::{TokenVerifier, expired, invalid_token};
 
@@ -22,6 +22,10 @@ pub struct Claims {
     exp: f64,
     read: Option<Vec<String>>,
     write: Option<Vec<String>>,
+    /// Makes it a guest's token, which only reads, and only this user's clips.
+    shared_by: Option<String>,
+    /// Allows erasing all that `sub` has stored.
+    erase_user: Option<bool>,
 }
 
 #[derive(Clone)]
@@ -57,7 +61,34 @@ impl Caller {
     }
 
     pub fn owns(&self, log: &Log) -> bool {
-        self.claims().is_none_or(|claims| log.header.owner.as_ref() == Some(&claims.sub))
+        !self.is_guest() && self.claims().is_none_or(|claims| log.header.owner.as_ref() == Some(&claims.sub))
+    }
+
+    pub fn is_guest(&self) -> bool {
+        self.claims().is_some_and(|claims| claims.shared_by.is_some())
+    }
+
+    pub fn may_read_clip(&self, id: &str, log: &Log) -> bool {
+        // The id of an erased clip can be taken by anyone, so `shared_by` says whose clip is meant.
+        let is_shared = |claims: &Claims| {
+            claims.read.iter().flatten().any(|granted| granted == id)
+                && (claims.shared_by.is_none() || claims.shared_by == log.header.owner)
+        };
+        self.owns(log) || self.claims().is_some_and(is_shared)
+    }
+
+    /// Refuses someone who may read the clip but does not own it. Anyone else must not learn that it exists.
+    pub fn refuse_reader(&self, id: &str, log: &Log) -> Result<(), Error> {
+        if !self.owns(log) && self.may_read_clip(id, log) { Err(read_only()) } else { Ok(()) }
+    }
+
+    /// The user, all of whose data this token may erase.
+    pub fn user_to_erase(&self) -> Result<&str, Error> {
+        let claims = self.claims().filter(|claims| claims.erase_user == Some(true));
+        claims.map(|claims| claims.sub.as_str()).ok_or_else(|| {
+            Error::forbidden(NOT_GRANTED, "Erasing a user takes a token with that `sub` and `erase_user: true`.")
+                .suggest("Sign such a token on your backend.")
+        })
     }
 
     pub fn may_read(&self, id: &str) -> bool {
@@ -81,6 +112,10 @@ impl Caller {
             Self::User(claims) => Some(claims),
         }
     }
+}
+
+pub fn read_only() -> Error {
+    Error::forbidden(READ_ONLY, "This job was shared with you for reading only.").suggest("Ask its owner to do this.")
 }
 
 /// It depends on the token alone, so it does not tell whether the channel exists.

@@ -8,6 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Command, FromArgMatches};
 use url::Url;
 
+use crate::ids::MAX_LIST_ROWS;
 use crate::monitoring::JobObserver;
 use crate::wire::Limits;
 
@@ -204,6 +205,7 @@ impl Config {
             job_ms: self.job_ms,
             channel_messages: self.channel_messages,
             retention_ms: self.retention_ms,
+            list_rows: MAX_LIST_ROWS,
         }
     }
 }

@@ -10,6 +10,10 @@ pub use paperclip_protocol::code::ErrorCode;
 use crate::store::{StoreError, StoreFault};
 use crate::wire::{ErrorBody, ErrorDetail, Refusal};
 
+/// The reasons why a good token is refused.
+pub const READ_ONLY: &str = "READ_ONLY";
+pub const NOT_GRANTED: &str = "NOT_GRANTED";
+
 const BUSY_RETRY_MS: u64 = 2000;
 const STORAGE_RETRY_MS: u64 = 1000;
 const STORAGE_FULL_RETRY_MS: u64 = 10_000;
@@ -44,6 +48,11 @@ impl Error {
     /// The limit called `name` is reached for now. `what` says so in a user's words.
     pub(crate) fn busy(what: &str, name: &str) -> Self {
         Self::new(ErrorCode::RateLimited, format!("{what} ({name} is reached).")).retry_after(BUSY_RETRY_MS)
+    }
+
+    /// The token is good but does not allow this, so a new login would not help.
+    pub(crate) fn forbidden(reason: &str, message: &str) -> Self {
+        Self::new(ErrorCode::Unauthorized, message).with_reason(reason)
     }
 
     pub(crate) fn crashed() -> Self {
@@ -109,6 +118,9 @@ impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = match self.0.code {
             ErrorCode::ValidationFailed => StatusCode::BAD_REQUEST,
+            ErrorCode::Unauthorized if matches!(self.0.reason.as_deref(), Some(READ_ONLY | NOT_GRANTED)) => {
+                StatusCode::FORBIDDEN
+            }
             ErrorCode::Unauthorized => StatusCode::UNAUTHORIZED,
             ErrorCode::NotFound => StatusCode::NOT_FOUND,
             ErrorCode::Conflict | ErrorCode::Cancelled | ErrorCode::WrongUser => StatusCode::CONFLICT,

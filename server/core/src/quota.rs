@@ -52,6 +52,10 @@ impl Quota {
         let Some(user) = user else { return Ok(()) };
         Ok(self.store.forget_upload(user, file_id).await?)
     }
+
+    pub async fn forget_uploads_of(&self, user: &str) -> Result<(), Error> {
+        Ok(self.store.forget_uploads_of(user).await?)
+    }
 }
 
 fn exceeded(limit: u64) -> Error {

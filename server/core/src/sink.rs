@@ -51,7 +51,7 @@ pub(crate) struct SinkState {
     written: u64,
     pub chunks: u64,
     empty_frames: u64,
-    progress: f64,
+    pub progress: f64,
     /// A digest of the last report of progress, without its time.
     last_report: Option<String>,
     /// The fields for the open file's next chunk.

@@ -62,9 +62,14 @@ struct Grant {
     file: Upload,
 }
 
-/// Each user has their own ids. The digest keeps a user's name from being read as a path.
+/// Each user has their own ids.
 fn folder(owner: Option<&str>, file_id: &str) -> Path {
-    Path::from_iter([ROOT, &digest::of_bytes(owner.unwrap_or_default().as_bytes()), file_id])
+    Path::from_iter([ROOT, &owner_folder(owner), file_id])
+}
+
+/// The digest keeps a user's name from being read as a path.
+fn owner_folder(owner: Option<&str>) -> String {
+    digest::of_bytes(owner.unwrap_or_default().as_bytes())
 }
 
 fn part_path(owner: Option<&str>, file_id: &str, part: u32) -> Path {
@@ -200,6 +205,15 @@ impl Uploads {
     pub async fn delete(&self, owner: Option<&str>, file_id: &str) -> Result<(), Error> {
         self.delete_where(&folder(owner, file_id), |_| true).await.map_err(storage_error)?;
         self.quota.forget_upload(owner, file_id).await
+    }
+
+    pub async fn delete_all_of(&self, owner: &str) -> Result<(), Error> {
+        let name = owner_folder(Some(owner));
+        self.delete_where(&Path::from_iter([ROOT, &name]), |_| true).await.map_err(storage_error)?;
+        if let Some(folder) = self.local_root.as_ref().map(|root| root.join(name)) {
+            blocking(move || remove_drafts(&folder, Duration::ZERO)).await?;
+        }
+        self.quota.forget_uploads_of(owner).await
     }
 
     /// Spares the uploads of the clips that `in_use` gives. It is asked only if some upload is old enough.

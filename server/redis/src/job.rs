@@ -1,6 +1,6 @@
 //! A change to a job, as `store.lua` takes it.
 
-use paperclip_core::store::{History, JobChange, LOG_OVERHEAD_BYTES, Result, new_epoch};
+use paperclip_core::store::{History, JobChange, LOG_OVERHEAD_BYTES, Result, Standing, new_epoch};
 use serde::Serialize;
 
 use crate::page;
@@ -18,6 +18,9 @@ struct Plan<'a> {
     owner: &'a str,
     overhead: u64,
     ending: &'static str,
+    standing: Standing,
+    /// As JSON.
+    tags: String,
     entries: Vec<&'a str>,
     hold: Vec<(String, u128)>,
     release: Vec<String>,
@@ -44,6 +47,8 @@ pub fn arguments(change: &JobChange) -> Result<(String, Vec<&[u8]>)> {
         owner: header.and_then(|header| header.owner.as_deref()).unwrap_or_default(),
         overhead: LOG_OVERHEAD_BYTES,
         ending: page::ending(change.end),
+        standing: change.standing,
+        tags: serde_json::to_string(&change.tags)?,
         entries: change.entries.iter().map(|(name, _)| name.as_str()).collect(),
         hold: hold.collect::<Result<_>>()?,
         release: change.release.iter().map(serde_json::to_string).collect::<serde_json::Result<_>>()?,

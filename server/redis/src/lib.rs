@@ -2,6 +2,7 @@
 
 mod job;
 mod link;
+mod list;
 mod page;
 
 use std::time::Duration;
@@ -12,12 +13,14 @@ use redis::{Client, FromRedisValue, InfoDict, RedisError, Script, ToRedisArgs};
 
 use self::link::Link;
 use paperclip_core::store::{
-    Append, Appended, JobChange, JobRecord, LOG_OVERHEAD_BYTES, Lease, Log, NewLog, Page, Result, StateRule,
-    StorageStatus, Store, StoreError, StoreFault, UploadPart, Watch, Watchers, new_epoch,
+    Append, Appended, JobChange, JobRecord, LOG_OVERHEAD_BYTES, Lease, ListQuery, ListedClip, Log, NewLog, Page,
+    Result, StateRule, StorageStatus, Store, StoreError, StoreFault, UploadPart, Watch, Watchers, new_epoch,
 };
 
 /// The version of the layout, which is part of every key.
 const FORMAT: u32 = 1;
+
+const SCRIPT: &str = concat!(include_str!("keys.lua"), include_str!("lists.lua"), include_str!("store.lua"));
 
 /// Redis's words for no room in its memory, and for none on its disk.
 const FULL: [&str; 2] = ["OOM", "MISCONF"];
@@ -40,7 +43,19 @@ impl RedisStore {
         let prefix = format!("paperclip:v{FORMAT}:{}:", client.get_connection_info().redis_settings().db());
         let watchers = Watchers::default();
         let link = Link::open(client, format!("{prefix}changes:"), watchers.clone()).await?;
-        Ok(Self { link, script: Script::new(include_str!("store.lua")), prefix, watchers })
+        let store = Self { link, script: Script::new(SCRIPT), prefix, watchers };
+        match store.index_released().await {
+            // The server must start on a store that is full or damaged, so that clips can be erased.
+            Err(cause) if StoreFault::of(&cause).is_some() => tracing::warn!(%cause, "cannot list earlier clips yet"),
+            outcome => outcome?,
+        }
+        Ok(store)
+    }
+
+    /// Adds to the lists what version 0.1.0 has stored since this last ran on any node.
+    async fn index_released(&self) -> Result<()> {
+        while self.call::<bool>("index_released", None::<&str>).await? {}
+        Ok(())
     }
 
     async fn call<T: FromRedisValue>(&self, operation: &str, arguments: impl ToRedisArgs + Send) -> Result<T> {
@@ -111,7 +126,8 @@ impl Store for RedisStore {
         let key = append.key.unwrap_or_default();
         let keep = append.keep.map(|keep| keep.to_string()).unwrap_or_default();
         let position = (&*append.epoch, append.after.map(|head| head.to_string()).unwrap_or_default());
-        let arguments = (id, position, page::ending(append.end), key, state, keep, slices(&append.messages));
+        let standing = append.standing.as_ref().map(serde_json::to_string).transpose()?.unwrap_or_default();
+        let arguments = (id, position, page::ending(append.end), key, state, keep, standing, slices(&append.messages));
         Ok(self.call::<Option<u64>>("append", arguments).await?.map_or(Appended::Refused, Appended::At))
     }
 
@@ -154,9 +170,20 @@ impl Store for RedisStore {
         self.call("delete", id).await
     }
 
+    async fn list(&self, ListQuery { owner, tag, limit }: &ListQuery) -> Result<Vec<ListedClip>> {
+        let arguments = (owner.as_deref().unwrap_or_default(), tag.as_deref().unwrap_or_default(), limit);
+        let rows: Vec<list::Row> = self.call("list", arguments).await?;
+        Ok(rows.into_iter().map(list::parse).collect())
+    }
+
+    async fn owned_logs(&self, owner: &str, limit: usize) -> Result<Vec<String>> {
+        self.index_released().await?;
+        self.call("owned_logs", (owner, limit)).await
+    }
+
     async fn expire(&self, age: Duration) -> Result<()> {
         while self.call::<bool>("expire", age.as_millis()).await? {}
-        Ok(())
+        self.index_released().await
     }
 
     async fn hold(&self, lease: &Lease, ttl: Duration) -> Result<()> {
@@ -201,5 +228,15 @@ impl Store for RedisStore {
 
     async fn forget_upload(&self, owner: &str, file_id: &str) -> Result<()> {
         self.call("forget_upload", upload_name(owner, file_id)).await
+    }
+
+    async fn forget_uploads_of(&self, owner: &str) -> Result<()> {
+        let mut cursor = 0_u64;
+        loop {
+            cursor = self.call("forget_uploads_of", (owner, cursor)).await?;
+            if cursor == 0 {
+                return Ok(());
+            }
+        }
     }
 }

@@ -14,6 +14,10 @@ pub fn ending(end: Option<End>) -> &'static str {
     }
 }
 
+pub fn parse_ending(name: &str) -> Option<End> {
+    [End::Completed, End::Failed].into_iter().find(|&end| ending(Some(end)) == name)
+}
+
 /// The messages share the buffer of `bytes`.
 pub fn parse(bytes: &Bytes) -> Option<Page> {
     let ends = memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]);
@@ -23,8 +27,7 @@ pub fn parse(bytes: &Bytes) -> Option<Page> {
     let epoch = fields.next()?.into();
     let mut number = || fields.next()?.parse().ok();
     let (first, head, from) = (number()?, number()?, number()?);
-    let name = fields.next()?;
-    let end = [End::Completed, End::Failed].into_iter().find(|&end| ending(Some(end)) == name);
+    let end = parse_ending(fields.next()?);
     let header = Arc::new(serde_json::from_slice(&header).ok()?);
     Some(Page { log: Log { header, epoch, first, head, end }, from, messages: lines.collect() })
 }

@@ -1,36 +1,14 @@
--- Every operation of the Redis store, so that each is atomic.
--- Arguments: the operation, the key prefix, a token for this run of Redis, then the operation's own.
-local operation, prefix, run = ARGV[1], ARGV[2], ARGV[3]
-local call = redis.call
+-- Every operation of the Redis store, so that each is atomic. This file follows `keys.lua` and `lists.lua` in one script.
 
 -- A larger append is announced without its messages: Redis drops a subscriber whose buffer grows.
 local MAX_ANNOUNCED_BYTES = 32768
 local EXPIRY_BATCH = 200
 local REWIND_BATCH = 256
 
--- For each id: a hash for the log, a stream of its messages, its resend keys by seq, and its agents' states.
--- A clip's job has its state in the log's hash, and a hash of its entries.
-local function key(part, id) return prefix .. part .. ':' .. id end
--- Logs that can expire, by last write; and leases, by deadline.
-local WRITTEN, LEASES = prefix .. 'written', prefix .. 'leases'
--- The bytes that each user stores. An upload is named "<file id>:<owner>": it has a hash of its parts' sizes, and is listed
--- by last write.
-local USAGE, UPLOADS = prefix .. 'usage', prefix .. 'uploads'
-
--- At `maxmemory`, Redis refuses a script whose first write could use memory, and lets any other finish. Neither of these
--- changes anything, since their key never exists.
-local function need_room() call('SET', prefix .. 'nothing', '', 'XX') end
-local function use_reserve() call('DEL', prefix .. 'nothing') end
-
 local function damaged(what) error({ err = 'DAMAGED ' .. what }) end
 
 local function add_usage(owner, bytes)
   if bytes ~= 0 and call('HINCRBY', USAGE, owner, bytes) <= 0 then call('HDEL', USAGE, owner) end
-end
-
-local function now()
-  local time = call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
 local function load(id)
@@ -45,10 +23,6 @@ local function load(id)
   }
 end
 
--- A restart or a failover may lose the newest writes, so an open log has a new epoch in each run of Redis.
--- A log that still has its end has lost nothing.
-local function epoch(log) return log.history .. (log.ended_in or run) end
-
 -- A stream never takes an id twice, so after a rewind a message's id is its seq plus the number of messages that had been
 -- taken back before it was written. `skips` lists each such number by the first seq that it holds for.
 local function skipped_before(log, seq)
@@ -62,8 +36,6 @@ local function page(log, from, messages)
   return #messages == 0 and head or head .. '\n' .. table.concat(messages, '\n')
 end
 
-local function announce(id, change) call('PUBLISH', key('changes', id), change) end
-
 -- Logs of the first release have no `owner`, and so count for nobody.
 local function count(log, bytes)
   if not log.owner or bytes == 0 then return end
@@ -75,6 +47,7 @@ end
 local function erase(id)
   local counted = redis.pcall('HMGET', key('log', id), 'owner', 'bytes')
   if counted[1] then add_usage(counted[1], -(tonumber(counted[2]) or 0)) end
+  lists.remove(id)
   call('UNLINK', key('log', id), key('messages', id), key('keys', id), key('states', id), key('skips', id), key('entries', id))
   call('ZREM', WRITTEN, id)
 end
@@ -94,6 +67,7 @@ local function write(log, ending, start)
   if ending ~= '' then
     log.ending, log.ended_in = ending, run
     call('HSET', key('log', log.id), 'ending', ending, 'ended_in', run)
+    lists.note_end(log.id)
   end
   if log.expiry == 'idle' or (log.expiry == 'ended' and ending ~= '') then call('ZADD', WRITTEN, now(), log.id) end
   return messages, bytes
@@ -123,10 +97,11 @@ local function set_state(log, agent, rule, number, message)
   return true
 end
 
-local function begin(id, history, header, owner, overhead, expiry)
+local function begin(id, history, header, owner, overhead, expiry, tags)
   erase(id)
   call('HSET', key('log', id), 'history', history, 'header', header, 'expiry', expiry, 'first', 1, 'head', 0)
   if owner ~= '' then call('HSET', key('log', id), 'owner', owner) end
+  lists.add(id, header, tags)
   local log = load(id)
   count(log, tonumber(overhead))
   return log
@@ -164,19 +139,19 @@ local function announce_append(log, messages, bytes)
   announce(log.id, bytes <= MAX_ANNOUNCED_BYTES and page(log, log.head - #messages + 1, messages) or '')
 end
 
-local operations = {}
+local operations = { list = lists.read, owned_logs = lists.owned_logs, index_released = lists.index_released }
 
 function operations.create(id, replaces, history, header, owner, overhead, expiry, ending)
   local old = load(id)
   if (old and epoch(old) or '') ~= replaces then return false end
   need_room()
-  local log = begin(id, history, header, owner, overhead, expiry)
+  local log = begin(id, history, header, owner, overhead, expiry, '[]')
   write(log, ending, 12)
   announce(id, '')
   return page(log, 1, {})
 end
 
-function operations.append(id, expected, after, ending, resend_key, agent, rule, number, keep, message)
+function operations.append(id, expected, after, ending, resend_key, agent, rule, number, keep, standing, message)
   local log = load(id)
   if not log or log.ending ~= '' or epoch(log) ~= expected then return false end
   if after ~= '' and tonumber(after) ~= log.head then return false end
@@ -184,7 +159,8 @@ function operations.append(id, expected, after, ending, resend_key, agent, rule,
   if earlier then return tonumber(earlier) end
   if ending == 'failed' then use_reserve() end
   if rule ~= '' and not set_state(log, agent, rule, number, message) then return false end
-  local messages, bytes = write(log, ending, 13)
+  local messages, bytes = write(log, ending, 14)
+  if standing ~= '' then lists.advance(id, cjson.decode(standing)) end
   if resend_key ~= '' then call('ZADD', key('keys', id), log.head, resend_key) end
   if keep ~= '' then trim(log, tonumber(keep)) end
   announce_append(log, messages, bytes)
@@ -203,7 +179,7 @@ function operations.change_job(id, plan, state, handshake)
   if plan.needs_room then need_room() else use_reserve() end
 
   if plan.kind == 'begin' then
-    log = begin(id, plan.history, plan.header, plan.owner, plan.overhead, 'ended')
+    log = begin(id, plan.history, plan.header, plan.owner, plan.overhead, 'ended', plan.tags)
   elseif plan.kind ~= 'continue' then
     log = rewind(log, plan.keep, plan.history)
   end
@@ -217,6 +193,7 @@ function operations.change_job(id, plan, state, handshake)
   for index, name in ipairs(plan.entries) do set_counted(log, 'entries', name, ARGV[7 + index]) end
   call('HSET', key('log', id), 'job_state', state)
   call('HINCRBY', key('log', id), 'job_version', 1)
+  lists.advance(id, plan.standing, plan.kind == 'rewind' or plan.kind == 'retry')
   for _, lease in ipairs(plan.release) do operations.release(lease) end
   for _, held in ipairs(plan.hold) do operations.hold(held[1], held[2]) end
 
@@ -299,6 +276,15 @@ function operations.forget_upload(upload)
   call('ZREM', UPLOADS, upload)
 end
 
+-- Returns the cursor to go on from, which is 0 at the end.
+function operations.forget_uploads_of(owner, cursor)
+  local next_cursor, entries = unpack(call('ZSCAN', UPLOADS, cursor, 'COUNT', EXPIRY_BATCH))
+  for index = 1, #entries, 2 do
+    if string.match(entries[index], ':(.*)') == owner then operations.forget_upload(entries[index]) end
+  end
+  return next_cursor
+end
+
 -- Returns whether there may be more.
 function operations.expire(age)
   local function due(list) return call('ZRANGEBYSCORE', list, '-inf', now() - age, 'LIMIT', 0, EXPIRY_BATCH) end
@@ -335,4 +321,4 @@ function operations.take(lease, ttl)
 end
 
 -- Lua cannot unpack thousands of messages, so `write` takes them from ARGV.
-return operations[operation](unpack(ARGV, 4, math.min(#ARGV, 13)))
+return operations[operation](unpack(ARGV, 4, math.min(#ARGV, 14)))

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::erasing::erase;
 use crate::support::*;
 use crate::uploads::with_upload;
 
@@ -51,12 +52,21 @@ async fn opens_whole(backend: Backend, recording: &str) {
     assert_eq!(ana.stream("chn_a:0").await.named("sync").await["snapshot"][0]["payload"]["state"], "ready");
     site.b.login(json!({ "sub": "bo" })).stream("clp_done").await.named("gone").await;
 
+    let list = ana.list(50, "").await;
+    assert_eq!(list.column("clip_id"), json!(["clp_running", "clp_done"]));
+    assert_eq!(list.column("status"), json!(["error", "completed"]));
+    let handshake = &ana.read("clp_done").await[0];
+    assert_eq!((&list.rows[1]["created_at"], &list.rows[1]["meta"]), (&handshake["timestamp"], &handshake["meta"]));
+
     assert_eq!(output(&ana.run(&with_upload(clip("clp_new", json!(["echo"])), 1, 8)).await), "uploaded");
-    for id in ["clp_done", "clp_running", "clp_cancelled", "clp_new"] {
+    for id in ["clp_done", "clp_new"] {
         ana.delete(id).await.ok();
     }
     let store = site.backend.ends().0;
-    store.delete("pc-1").await.unwrap();
+    erase(&site.b, "ana").await;
+    for id in ["clp_running", "clp_cancelled", "pc-1"] {
+        assert_eq!(store.log(id).await.unwrap(), None);
+    }
     assert_eq!(store.stored_bytes("ana").await.unwrap(), 0);
 }
 

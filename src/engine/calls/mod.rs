@@ -15,7 +15,7 @@ use super::error::ClientError;
 use super::index::{BackgroundWork, Index};
 use super::io::Io;
 use super::stream::Stream;
-use crate::boundary::PromiseId;
+use crate::boundary::{ClipQuery, PromiseId};
 
 #[derive(Debug, Default)]
 pub struct CacheCalls {
@@ -30,8 +30,8 @@ impl CacheCalls {
         self.keys.extend(KeyLookup::begin(key, cx));
     }
 
-    pub fn list(&mut self, promise: PromiseId, limit: u32, index: &mut Index, cx: &mut Context) {
-        self.listings.push(Listing::begin(promise, limit, index, cx));
+    pub fn list(&mut self, promise: PromiseId, query: ClipQuery, index: &mut Index, cx: &mut Context) {
+        self.listings.push(Listing::begin(promise, query, index, cx));
     }
 
     pub fn pin(&mut self, promise: PromiseId, id: &str, is_pinned: bool, cx: &mut Context) {

@@ -46,6 +46,7 @@ pub struct Job {
     pub refused_answer: Option<(String, ClientError)>,
     pub created_at: u64,
     pub summary_bytes: u64,
+    pub tags: Vec<String>,
     /// The id that a bare server chose in place of ours.
     pub remote_id: Option<Rc<str>>,
 }
@@ -65,13 +66,14 @@ pub enum JobEvent {
 
 impl Job {
     pub fn new(start: PreparedStart, io: &Io) -> Self {
-        let PreparedStart { auto_retry, summary_bytes, request_bytes: bytes, files, .. } = start;
+        let PreparedStart { auto_retry, summary_bytes, request_bytes: bytes, files, tags, .. } = start;
         let upload = Upload::new(files);
         Self {
             state: JobState::Starting(Box::new(Start::new(true, false, None))),
             request: Some(OwnRequest { attempt: 1, bytes, auto_retry, upload, ..OwnRequest::default() }),
             created_at: io.wall_clock(),
             summary_bytes,
+            tags,
             ..Self::default()
         }
     }

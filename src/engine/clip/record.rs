@@ -44,6 +44,8 @@ pub struct JobRecord {
     /// Only the server has the request.
     #[serde(default)]
     is_on_server: bool,
+    #[serde(default)]
+    tags: Vec<String>,
 }
 
 impl JobRecord {
@@ -76,6 +78,7 @@ impl JobRecord {
             retry_at: job.retry_at().map(|time| io.to_wall_clock(time)),
             next_attempt,
             is_on_server: request.is_on_server,
+            tags: job.tags.clone(),
         }
     }
 
@@ -87,7 +90,7 @@ impl JobRecord {
         let is_on_server = record.is_on_server;
         let request = (attempt > 0).then_some(OwnRequest { attempt, bytes, auto_retry, retries, upload, is_on_server });
         let answer = entry(keys::ANSWER).and_then(from_json);
-        let mut job = Job { state, request, answer, created_at, summary_bytes, ..Job::default() };
+        let mut job = Job { state, request, answer, created_at, summary_bytes, tags: record.tags, ..Job::default() };
         job.adopt_id("", record.remote_id.as_deref());
         Some(job)
     }

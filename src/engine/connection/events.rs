@@ -178,13 +178,19 @@ impl<'a> Read<'a> {
         if !matches!(name, b"sync" | b"ping" | b"gone") {
             return self.take_message(data, name == b"message");
         }
-        let keys = ["stream", "epoch", "from", "head", "user", "snapshot", "heads", "error"];
-        let Some([id, epoch, from, head, user, snapshot, heads, error]) = Json::object(data, keys) else { return };
+        let keys = ["stream", "epoch", "from", "head", "user", "snapshot", "heads", "error", "rows"];
+        let Some([id, epoch, from, head, user, snapshot, heads, error, rows]) = Json::object(data, keys) else {
+            return;
+        };
         if name == b"ping" {
             return self.take_ping(heads);
         }
         self.cx.server.dialect.note_paperclip();
-        let Some(place) = self.find(id.string().as_bytes()) else { return };
+        let Some(place) = self.find(id.string().as_bytes()) else {
+            // The server is still sending a list that was let go of.
+            self.connection.is_outdated |= rows.is_array();
+            return;
+        };
         if name == b"sync" || user.is_string() {
             self.cx.identity.note_caller(user.text().map(String::from));
         } else if self.cx.identity.owner().is_some() {
@@ -203,9 +209,15 @@ impl<'a> Read<'a> {
             return stream.halt(&error, &mut self.cx.io);
         }
         stream.heard_at = self.cx.io.now;
-        let joins_channel = stream.fold.kind() == StreamKind::Channel && stream.sequencer.epoch.is_empty();
-        self.connection.attempt.has_advanced |= joins_channel;
-        if stream.take_sync(&epoch.string(), from.count(), head.count(), snapshot).is_err() {
+        let (kind, epoch) = (stream.fold.kind(), epoch.string());
+        let joins_channel = kind == StreamKind::Channel && stream.sequencer.epoch.is_empty();
+        let changes_list = kind == StreamKind::List && stream.sequencer.epoch != epoch;
+        let outcome = match kind {
+            StreamKind::List => stream.take_rows(&epoch, head.count(), rows),
+            _ => stream.take_sync(&epoch, from.count(), head.count(), snapshot),
+        };
+        self.connection.attempt.has_advanced |= joins_channel || changes_list && outcome.is_ok();
+        if outcome.is_err() {
             self.note_hole(place);
         }
     }

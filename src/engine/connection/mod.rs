@@ -12,6 +12,7 @@ use super::context::Context;
 use super::operation::OperationId;
 use super::request::RetryingRequest;
 use super::stream::Stream;
+use crate::boundary::StreamKind;
 
 /// As few as the server allows: one, unless it is bare or a tab has more streams than `max_streams`.
 #[derive(Debug, Default)]
@@ -73,7 +74,9 @@ impl Connections {
         }
         let capacity = cx.server.streams_per_connection();
         self.merge_last(capacity, streams);
-        for stream in streams.iter_mut().filter(|stream| stream.subscription.is_none() && stream.wants_reading()) {
+        let is_readable = |stream: &Stream| stream.fold.kind() != StreamKind::List || cx.server.has_lists();
+        let needs_connection = |stream: &Stream| stream.subscription.is_none() && stream.wants_reading();
+        for stream in streams.iter_mut().filter(|stream| needs_connection(stream) && is_readable(stream)) {
             let is_exclusive = needs_own(stream);
             let has_room =
                 |its: &SharedConnection| its.is_exclusive == is_exclusive && (1..capacity).contains(&its.members);

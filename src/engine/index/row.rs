@@ -24,7 +24,7 @@ pub struct Row {
     /// It has content or a job, and not just a pin or a mark.
     pub has_copy: bool,
     pub need: Option<Need>,
-    /// `None` for a session or a channel.
+    /// `None` for a session, a channel or a list.
     pub listed: Option<ClipRow>,
     pub is_being_evicted: bool,
 }
@@ -101,6 +101,7 @@ impl Row {
             created_at: if job.created_at > 0 { job.created_at } else { first_stored_at } as f64,
             size: self.size as f64,
             pinned: self.is_pinned,
+            tags: job.tags.clone(),
             lists_request: (1..=MAX_LISTED_REQUEST_BYTES).contains(&job.summary_bytes),
         });
     }

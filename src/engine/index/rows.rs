@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::row::{Row, rows};
-use crate::boundary::{ClipRow, Event};
+use crate::boundary::{ClipQuery, ClipRow, ClipStatus, Event};
 use crate::engine::action::Stored;
 use crate::engine::cache::keys;
 use crate::engine::context::Context;
@@ -47,9 +47,15 @@ impl Index {
         self.rows.iter().map(|row| row.size).fold(0, u64::saturating_add)
     }
 
-    /// The newest clips, at most `limit`.
-    pub fn list(&self, limit: usize) -> Vec<ClipRow> {
-        let clips = self.rows.iter().filter_map(|row| row.listed.as_ref());
+    /// The newest of the clips that are asked for.
+    pub fn list(&self, ClipQuery { limit, tag, ids }: &ClipQuery) -> Vec<ClipRow> {
+        let is_asked_for = |clip: &&ClipRow| {
+            let has_tag = tag.as_ref().is_none_or(|tag| clip.tags.contains(tag));
+            let Some(ids) = ids else { return has_tag };
+            has_tag && clip.status == ClipStatus::Starting || ids.iter().any(|id| **id == *clip.clip_id)
+        };
+        let (clips, limit) =
+            (self.rows.iter().filter_map(|row| row.listed.as_ref()).filter(is_asked_for), *limit as usize);
         let mut newest: Vec<&ClipRow> = Vec::new();
         for clip in clips {
             let place = newest.partition_point(|other| other.created_at >= clip.created_at);

@@ -196,8 +196,7 @@ impl Stream {
         let seq = self.clip().map_or(self.sequencer.seq, |clip| clip.log.stored_seq(self.sequencer.seq));
         let Some(writer) = &mut self.caching.writer else { return };
         if has_moved {
-            // A channel's head holds all of its state.
-            writer.append(records.filter(|_| self.fold.kind() != StreamKind::Channel), cx.io.now);
+            writer.append(records.filter(|_| !self.fold.is_whole_in_head()), cx.io.now);
         }
         if writer.poll_answers() && is_completed {
             cx.cache.note_room();
@@ -209,6 +208,10 @@ impl Stream {
         let (epoch, heard_at) = (self.sequencer.epoch.clone(), cx.io.to_wall_clock(self.heard_at));
         let mut write =
             writer.transaction(&self.id, Head { seq, epoch, heard_at, ..Head::default() }, &self.fold, &cx.io);
+        if self.fold.kind() == StreamKind::List {
+            // Each tab writes all of its list, so the latest may win, unless a logout has erased the cache since.
+            write.expected = vec![(keys::USER.into(), cx.identity.stored_record())];
+        }
         if is_completed {
             write.changes.push(Change::Erase(keys::of(keys::REQUEST, &self.id)));
         }

@@ -1,4 +1,4 @@
-//! From a log's messages to state: the one thing in which the three kinds of stream differ.
+//! From a log's messages to state: the one thing in which the kinds of stream differ.
 
 use serde::{Serialize, Serializer};
 
@@ -7,6 +7,7 @@ use crate::engine::channel::{Channel, States};
 use crate::engine::clip::{Clip, ClipLog};
 use crate::engine::io::Io;
 use crate::engine::json::{Json, from_json};
+use crate::engine::list::List;
 use crate::engine::records::Records;
 use crate::engine::session::Session;
 use crate::protocol::frame::Frame;
@@ -16,6 +17,7 @@ pub enum Fold {
     Clip(Box<Clip>),
     Session(Session),
     Channel(Channel),
+    List(List),
 }
 
 impl Fold {
@@ -24,6 +26,7 @@ impl Fold {
             StreamKind::Clip => Self::Clip(Box::default()),
             StreamKind::Session => Self::Session(Session::default()),
             StreamKind::Channel => Self::Channel(Channel::default()),
+            StreamKind::List => Self::List(List::default()),
         }
     }
 
@@ -32,7 +35,13 @@ impl Fold {
             Self::Clip(_) => StreamKind::Clip,
             Self::Session(_) => StreamKind::Session,
             Self::Channel(_) => StreamKind::Channel,
+            Self::List(_) => StreamKind::List,
         }
+    }
+
+    /// Whether the stored head holds all of the stream, with no segments beside it.
+    pub fn is_whole_in_head(&self) -> bool {
+        matches!(self, Self::Channel(_) | Self::List(_))
     }
 
     /// Takes the next message. `None` if it is malformed, and then nothing has changed.
@@ -41,6 +50,7 @@ impl Fold {
             Self::Clip(clip) => return clip.log.apply(frame, out),
             Self::Session(_) => Session::apply(frame, out),
             Self::Channel(channel) => channel.apply(frame, out, io),
+            Self::List(_) => return None,
         }
         Some(())
     }
@@ -51,10 +61,11 @@ impl Fold {
             Self::Clip(clip) => clip.log = ClipLog::default(),
             Self::Session(session) => *session = Session::default(),
             Self::Channel(channel) => channel.states = States::default(),
+            Self::List(list) => *list = List::default(),
         }
     }
 
-    /// Takes the state from a stored head. A channel's states are its content too, and go to `out`.
+    /// Takes the state from a stored head. A channel's states and a list's rows are content too, and go to `out`.
     pub fn load(&mut self, head: &str, out: &mut Records) -> Option<()> {
         match self {
             Self::Clip(clip) => clip.log = ClipLog::from_head(head)?,
@@ -63,6 +74,7 @@ impl Fold {
                 let [reports] = Json::object(head.as_bytes(), ["reports"])?;
                 channel.states.take_snapshot(reports, false, out);
             }
+            Self::List(list) => list.take_entries(Json::object(head.as_bytes(), ["rows"])?[0], out)?,
         }
         Some(())
     }
@@ -75,6 +87,7 @@ impl Serialize for Fold {
             Self::Clip(clip) => clip.log.serialize(serializer),
             Self::Session(session) => session.serialize(serializer),
             Self::Channel(channel) => channel.states.serialize(serializer),
+            Self::List(list) => list.serialize(serializer),
         }
     }
 }

@@ -140,7 +140,7 @@ impl Stream {
         self.clip().is_some_and(|clip| clip.job.is_pending())
     }
 
-    /// Whether more messages are to come. A session or a channel never ends.
+    /// Whether more messages are to come. Only a clip ends.
     fn is_running(&self) -> bool {
         self.error.is_none() && self.clip().is_none_or(Clip::is_running)
     }

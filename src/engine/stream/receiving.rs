@@ -125,6 +125,29 @@ impl Stream {
         if from > self.sequencer.seq + 1 { Err(Hole) } else { Ok(()) }
     }
 
+    /// A list's `sync`. Its `head` counts those of one request, each of which builds on the one before.
+    pub fn take_rows(&mut self, epoch: &str, head: u64, entries: Json) -> Result<(), Hole> {
+        let (Some(subscription), Fold::List(list)) = (&mut self.subscription, &mut self.fold) else { return Ok(()) };
+        let taken = subscription.head.unwrap_or(0);
+        if (1..=taken).contains(&head) {
+            return Ok(());
+        }
+        if head != taken + 1 {
+            return Err(Hole);
+        }
+        if epoch != self.sequencer.epoch {
+            if list.take_entries(entries, &mut self.records).is_none() {
+                // Without an epoch, the next request gets every row.
+                (self.sequencer.seq, self.sequencer.epoch) = Default::default();
+                return Err(Hole);
+            }
+            self.has_moved = true;
+        }
+        self.sequencer.move_to(head, epoch);
+        (subscription.head, self.link) = (Some(head), Link::Live);
+        Ok(())
+    }
+
     /// Whether a `ping` that says that `head` has been sent shows a message or a `sync` to be missing.
     pub fn is_behind(&self, head: u64) -> bool {
         let is_missing = if self.expects_messages() { head > self.sequencer.seq } else { head != self.sequencer.seq };

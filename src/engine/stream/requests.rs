@@ -7,6 +7,8 @@ use crate::engine::cache::{Subject, keys};
 use crate::engine::clip::{Answer, Job, JobEvent, JobPersistence, RetryWatch, StartTarget};
 use crate::engine::context::Context;
 use crate::engine::dialect::Dialect;
+use crate::engine::json::Json;
+use crate::engine::list::List;
 use crate::engine::request::RetryingRequest;
 
 impl Stream {
@@ -49,6 +51,10 @@ impl Stream {
         let clip = match &mut self.fold {
             Fold::Clip(clip) => clip,
             Fold::Session(_) => return None,
+            Fold::List(_) => {
+                self.await_list_support(cx);
+                return None;
+            }
             Fold::Channel(channel) => {
                 channel.agents.iter_mut().for_each(|agent| agent.poll(self.link == Link::Live, cx));
                 channel.agents.retain(|agent| !agent.has_left());
@@ -65,12 +71,29 @@ impl Stream {
         self.take_job_event(event, cx)
     }
 
+    /// Until `hello` has answered, a list is as far from the server as `hello` is.
+    fn await_list_support(&mut self, cx: &mut Context) {
+        if !self.wants_reading() || cx.server.has_lists() {
+            return;
+        }
+        match List::check_server(cx) {
+            Err(error) => self.halt(&error, &mut cx.io),
+            Ok(()) if cx.server.hello.failures > 0 => {
+                self.link = Link::Reconnecting(cx.server.hello.lasting_failure().cloned());
+            }
+            Ok(()) => {}
+        }
+    }
+
     /// Gets the request of a clip that was started elsewhere, for the page and for the cache.
     fn fetch_request(&mut self, cx: &mut Context) {
         let Fold::Clip(clip) = &mut self.fold else { return };
         let is_missing = clip.log.has_stored_request && !clip.job.has_own_request() && clip.job.summary_bytes == 0;
         let is_wanted = is_missing && self.interest == Interest::Watched && !cx.identity.is_stranger();
-        let Some(request) = clip.request_fetch.poll(&self.id, is_wanted, cx).map(|json| json.to_text()) else { return };
+        let Some(request) = clip.request_fetch.poll(&self.id, is_wanted, cx) else { return };
+        let [tags] = request.as_json().fields(["tags"]);
+        clip.job.tags = tags.elements().into_iter().map(Json::string).collect();
+        let request = request.to_text();
         if self.caching.is_on() {
             clip.job.summary_bytes = request.0.len() as u64;
             clip.persistence.new_summary = Some(request.0.to_string());

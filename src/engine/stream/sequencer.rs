@@ -62,6 +62,12 @@ impl Sequencer {
         }
     }
 
+    /// For a list, whose every change has an epoch of its own.
+    pub fn move_to(&mut self, seq: u64, epoch: &str) {
+        (self.seq, self.holes) = (seq, 0);
+        epoch.clone_into(&mut self.epoch);
+    }
+
     /// Notes a hole after the cursor, and tells whether reading again is still worth it.
     pub fn note_hole(&mut self) -> bool {
         self.counts.gaps += 1;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-use super::{ChannelMessage, ErrorBody};
+use super::{ChannelMessage, ErrorBody, ListEntry};
 
 /// The answer to `GET /api/v1/clip/hello`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,8 @@ pub struct Limits {
     pub job_ms: u64,
     pub channel_messages: u64,
     pub retention_ms: u64,
+    /// The most rows in a list. A server that leaves it out has no lists.
+    pub list_rows: usize,
 }
 
 /// The `sync` event, which comes before a stream's messages.
@@ -52,6 +54,9 @@ pub struct SyncEvent {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<ChannelMessage>>")]
     pub snapshot: Option<Vec<Value>>,
+    /// A list as it is now, newest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<Vec<ListEntry>>,
 }
 
 /// The `ping` event, sent every heartbeat.

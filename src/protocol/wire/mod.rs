@@ -7,6 +7,7 @@ mod control;
 mod error;
 #[cfg(test)]
 mod generate;
+mod list;
 mod raw;
 mod worker;
 
@@ -14,6 +15,7 @@ pub use agents::*;
 pub use clip::*;
 pub use control::*;
 pub use error::*;
+pub use list::*;
 pub use raw::RawJson;
 pub use worker::*;
 

@@ -52,13 +52,23 @@ function History({ scope, limit }) {
   })
 }
 
+function ServerList({ options }) {
+  const clips = useClips({ from: 'server', ...options })
+  useLayoutEffect(() => {
+    const { loading, connection, error } = clips
+    app.list = { clips, loading, connection, error: error && { ...error, message: error.message } }
+    app.commits.push({ serverListed: clips.map(({ clipId }) => clipId) })
+  })
+}
+
 /** With `activity`, the provider is inside an `Activity` of that mode. */
-function App({ hook, history, limit, activity, ...props }) {
+function App({ hook, history, limit, list, activity, ...props }) {
   const provider = (
     <PaperclipProvider {...props} onUserChange={(user) => app.users.push(user)}>
       <input type="file" />
       <Slot scope={props.scope} options={hook} />
       {history && <History scope={props.scope} limit={limit} />}
+      {list && <ServerList options={list} />}
     </PaperclipProvider>
   )
   return <StrictMode>{activity ? <Activity mode={activity}>{provider}</Activity> : provider}</StrictMode>

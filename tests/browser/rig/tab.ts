@@ -25,19 +25,21 @@ export class Tab {
     return this.page.evaluate(script, argument)
   }
 
-  /** The hook's state as last committed, and the cache's status and list. */
+  /** The hook's state as last committed, the cache's status, and the lists. */
   state() {
     return this.run(() => {
       const plain = (error) => error && { ...error, message: error.message }
-      const { retry: _, error, connectionError, text, reasoning: _reasoning, chunks, ...state } = app.state
+      const { retry: _, error, connectionError, answerError, text, reasoning: _reasoning, chunks, ...state } = app.state
       return {
         ...state,
         text: text.slice(0, 10_000),
         items: chunks.map(({ type }) => type),
         error: plain(error),
         connectionError: plain(connectionError),
+        answerError: plain(answerError),
         cacheStatus: app.cacheStatus,
         clips: app.clips,
+        list: app.list,
       }
     })
   }

@@ -21,7 +21,7 @@ impl Page {
     }
 
     pub fn cached_ids(&mut self) -> Vec<String> {
-        self.run(|tab| tab.call(0, Call::ListClips(u32::MAX)));
+        self.run(|tab| tab.call(0, Call::ListClips(ALL_CLIPS)));
         let ids: BTreeSet<_> = self.tab.listed.iter().map(|row| row.clip_id.to_string()).collect();
         ids.into_iter().collect()
     }

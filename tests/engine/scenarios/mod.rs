@@ -8,19 +8,20 @@ mod durable;
 mod frames;
 mod gateways;
 mod jobs;
+mod lists;
 mod reconnecting;
 mod sessions;
 mod uploads;
 mod users;
 
-use paperclip::boundary::{Accept, Body, Call, Command, Config, Event, PreparedStart, SendFailure};
+use paperclip::boundary::{Accept, Body, Call, ClipQuery, Command, Config, Event, PreparedStart, SendFailure};
 use paperclip::engine::Conditions;
 use paperclip::engine::action::{HttpReply, Response, ResponseBody};
 use serde_json::{Value, json};
 
 use crate::support::page::{Page, Request, response};
 use crate::support::shown::{Delta, with_whole_numbers};
-use crate::support::tab::{CONFIG, Storage, address};
+use crate::support::tab::{ALL_CLIPS, CONFIG, Storage, address};
 use crate::support::wire::{HANDSHAKE, chunk, frame, sync};
 
 const CLIP: &str = "clp_a";

@@ -1,5 +1,6 @@
 //! What must hold at every step.
 
+use super::list::LIST;
 use super::server::{FROM_THE_LOG, History};
 use super::weather::Trouble::*;
 use super::world::World;
@@ -17,6 +18,10 @@ pub fn shows_end_of_log(shown: &Shown) -> bool {
 
 impl World {
     pub fn check_shown(&self, id: &str, shown: &Shown) {
+        if id == LIST {
+            assert!(self.server.has_listed(shown), "the list was never so: {shown}");
+            return assert!(self.has_reason_for(shown.code()), "the list has stopped for no reason: {shown}");
+        }
         let mut histories = self.server.logs[id].histories.iter();
         if shows_end_of_log(shown) {
             assert!(histories.any(|history| shows_all_of(shown, history)), "{id} ended as no history does: {shown}");
@@ -31,12 +36,8 @@ impl World {
                 || self.wishes.get(id).is_some_and(|wish| wish.retries > 0);
         let is_emptied = shown.resets > 0 && matches!(shown.status(), "idle" | "starting");
         assert!(!is_emptied || may_begin_again || !self.server.logs[id].is_durable, "{id} flashed empty: {shown}");
-        let has_reason = match shown.code() {
-            "" => shown.status() != "cancelled" || self.wishes[id].was_cancelled,
-            "CLIP_PROTOCOL" => self.weather.has_brought(&[DroppedEvent, ReorderedEvents, GarbledEvent]),
-            "CLIP_WRONG_USER" => self.weather.has_brought(&[OtherUser]),
-            code => self.excuses.contains(code),
-        };
+        let has_reason =
+            self.has_reason_for(shown.code()) && (shown.status() != "cancelled" || self.wishes[id].was_cancelled);
         assert!(has_reason, "{id} has stopped for no reason: {shown}");
         // A record that is damaged, or that is the last one which could be written, may say anything.
         if shown.get("pending") == false && !self.weather.has_harmed_the_cache() {
@@ -46,6 +47,15 @@ impl World {
                 shown.status() != "starting" || !log.histories.is_empty(),
                 "the server never had the start of {id}"
             );
+        }
+    }
+
+    fn has_reason_for(&self, error_code: &str) -> bool {
+        match error_code {
+            "" => true,
+            "CLIP_PROTOCOL" => self.weather.has_brought(&[DroppedEvent, ReorderedEvents, GarbledEvent]),
+            "CLIP_WRONG_USER" => self.weather.has_brought(&[OtherUser]),
+            code => self.excuses.contains(code),
         }
     }
 

@@ -6,6 +6,7 @@ use paperclip::boundary::CacheStatus;
 use paperclip::engine::Conditions;
 
 use super::checks::{shows_all_of, shows_end_of_log};
+use super::list::LIST;
 use super::server::{History, OWNER, SESSION};
 use super::weather::Trouble;
 use super::world::{Event, Window, World};
@@ -27,9 +28,11 @@ impl World {
         self.bring_all_up_to_date();
         self.is_buffering = false;
         let survivors: Vec<_> = self.windows.keys().copied().collect();
-        if self.server.logs.contains_key(SESSION) {
-            survivors.iter().for_each(|&number| self.unwatch(number, SESSION));
-            self.wait_for_quiet();
+        for id in [SESSION, LIST] {
+            if self.watched().any(|(_, watched, _)| watched == id) {
+                survivors.iter().for_each(|&number| self.unwatch(number, id));
+                self.wait_for_quiet();
+            }
         }
         // A tab that waits for news counts as quiet, though it may be about to take over another tab's caching.
         if self.windows.values().any(waits_for_news) {
@@ -70,6 +73,9 @@ impl World {
     }
 
     fn is_at_rest(&self, id: &str, shown: &Shown) -> bool {
+        if id == LIST {
+            return !shown.code().is_empty() || self.server.lists_now(shown);
+        }
         if id == SESSION {
             return !shown.code().is_empty() || self.server.current(id).is_some_and(|now| shows_all_of(shown, now));
         }
@@ -169,6 +175,9 @@ impl World {
 
     /// A completed clip is never read again, and a cancel leaves a partial result.
     fn is_up_to_date(&self, id: &str, shown: &Shown) -> bool {
+        if id == LIST {
+            return self.server.lists_now(shown);
+        }
         let Some(history) = self.server.current(id) else {
             return matches!(shown.code(), "" | "CLIP_NOT_FOUND" | "CLIP_FAILED");
         };
@@ -223,5 +232,7 @@ impl World {
 
 fn waits_for_news(window: &Window) -> bool {
     let has_stopped = |id: &String| matches!(window.tab.shown[id].status(), "error" | "cancelled");
-    window.watched.contains(SESSION) || window.is_page && window.watched.iter().any(has_stopped)
+    window.watched.contains(SESSION)
+        || window.watched.contains(LIST)
+        || window.is_page && window.watched.iter().any(has_stopped)
 }

@@ -6,6 +6,7 @@
 mod agents;
 mod checks;
 mod ending;
+mod list;
 mod network;
 mod server;
 mod storage;

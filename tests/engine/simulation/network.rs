@@ -4,6 +4,7 @@ use paperclip::boundary::{Accept, Body, HttpRequest as Request, SendFailure};
 use paperclip::engine::action::{HttpReply, Response, ResponseBody};
 use serde_json::{Value, json};
 
+use super::list::LIST;
 use super::server::{Cursor, STRANGER};
 use super::weather::Trouble::*;
 use super::world::{Address, Event, Read, World};
@@ -38,7 +39,7 @@ enum Answer {
 
 impl Connection {
     pub fn carries(&self, id: &str) -> bool {
-        self.cursors.iter().any(|cursor| cursor.id == id)
+        self.cursors.iter().any(|cursor| cursor.id == id || cursor.id == LIST)
     }
 }
 
@@ -46,7 +47,7 @@ fn cursor(text: &str, path: &str, user: Option<&'static str>) -> Cursor {
     let mut parts = text.split(':');
     let (id, seq) = (parts.next().unwrap().into(), parts.next().map_or(0, |seq| seq.parse().unwrap()));
     let (epoch, awaits_retry) = (parts.next().unwrap_or_default().into(), path.contains("retries=true"));
-    Cursor { id, seq, epoch, is_synced: false, is_done: false, awaits_retry, user }
+    Cursor { id, seq, epoch, is_synced: false, is_done: false, awaits_retry, user, rows: Vec::new() }
 }
 
 impl World {
@@ -278,7 +279,9 @@ impl World {
             // Frames name no epoch, so no client can tell that a `sync` in the middle of a connection was lost or
             // passed by a frame. Nor can one that knows no epoch yet tell a server with no `sync` from a bare one.
             let may_be_lost = !cursor.is_synced && !cursor.epoch.is_empty();
-            if let Some(control) = self.server.control(cursor) {
+            if cursor.id != LIST
+                && let Some(control) = self.server.control(cursor)
+            {
                 events.extend(connection.held.take());
                 if cursor.is_done {
                     self.excuses.insert("CLIP_NOT_FOUND");
@@ -287,7 +290,7 @@ impl World {
                     events.push(control);
                 }
             }
-            while let Some(event) = self.server.message(cursor, &mut self.rng) {
+            while let Some(event) = self.next_event(cursor) {
                 if self.weather.brings(GarbledEvent) {
                     events.push(format!("{}\n\n", &event[..self.rng.usize(..event.len() - 3)]));
                 } else if self.weather.brings(RepeatedEvent) {
@@ -303,6 +306,10 @@ impl World {
         }
         let is_last = !connection.is_live || connection.cursors.iter().all(|cursor| cursor.is_done);
         self.transmit(address, connection, events, is_last);
+    }
+
+    fn next_event(&mut self, cursor: &mut Cursor) -> Option<String> {
+        if cursor.id == LIST { self.server.list_event(cursor) } else { self.server.message(cursor, &mut self.rng) }
     }
 
     pub fn beat(&mut self, address: Address) {

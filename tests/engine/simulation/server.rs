@@ -58,6 +58,8 @@ pub struct Cursor {
     /// `retries=true`.
     pub awaits_retry: bool,
     pub user: Option<&'static str>,
+    /// What a reader of the list was last sent.
+    pub rows: Vec<Value>,
 }
 
 #[derive(Default)]
@@ -65,6 +67,8 @@ pub struct Server {
     pub logs: BTreeMap<String, Log>,
     /// The paths of the deletes and the bodies of the envelopes that it has taken.
     pub done: BTreeSet<String>,
+    /// Each of the owner's lists that it has sent.
+    pub lists: Vec<Vec<Value>>,
 }
 
 impl History {

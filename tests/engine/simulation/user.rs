@@ -4,6 +4,7 @@ use paperclip::boundary::{CacheStatus, Call, Command, PreparedStart};
 use paperclip::engine::Conditions;
 use serde_json::json;
 
+use super::list::LIST;
 use super::server::{History, OWNER, SESSION, STRANGER};
 use super::weather::Trouble::{self, *};
 use super::world::{Event, World};
@@ -15,6 +16,8 @@ pub enum Deed {
     Start(String),
     /// Some tab watches some stream.
     Look,
+    /// Some tab watches the list.
+    List,
     Publish,
     Suffer(Trouble),
     /// Ends a spell offline, hidden or frozen.
@@ -77,6 +80,7 @@ impl World {
             self.server.log(SESSION);
             deeds.push((length / 2, Deed::Publish));
         }
+        deeds.extend((0..pick(&mut self.rng, &[0, 0, 0, 2])).map(|_| (length / 2, Deed::List)));
         deeds.extend((0..self.rng.u8(..6)).map(|_| (length, Deed::Look)));
         deeds.extend((0..self.rng.u8(..3)).map(|_| (length, Deed::Request)));
         deeds.extend((0..self.rng.u8(..30)).map(|_| (length, Deed::Suffer(pick(&mut self.rng, &MISHAPS)))));
@@ -93,6 +97,7 @@ impl World {
         match deed {
             Deed::Start(id) => self.start(number, id),
             Deed::Look => stream.into_iter().for_each(|id| self.watch(number, &id)),
+            Deed::List => self.watch(number, LIST),
             Deed::Publish => {
                 self.server.log(SESSION).open_session(&mut self.rng);
                 self.watch(number, SESSION);
@@ -125,7 +130,7 @@ impl World {
                     self.window(number).tab.shown.remove(&id);
                 }
             }
-            (Cancel, Some(id), _) if id != SESSION => {
+            (Cancel, Some(id), _) if id != SESSION && id != LIST => {
                 let shown = &window.tab.shown[&id];
                 let was_running = !matches!(shown.status(), "cancelled" | "error");
                 // A cancel cannot be stored before the cache has answered, nor for a clip that a stranger has opened.
@@ -145,7 +150,7 @@ impl World {
                 self.server.log(&id).lose_tail(&mut self.rng);
                 self.note_change(&id);
             }
-            (Question, Some(id), _) => self.answer_question(number, &id),
+            (Question, Some(id), _) if id != LIST => self.answer_question(number, &id),
             (KilledWorker, _, Some(id)) => {
                 self.server.log(&id).take_back(&mut self.rng);
                 self.note_change(&id);

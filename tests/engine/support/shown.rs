@@ -107,6 +107,18 @@ impl Shown {
         }
     }
 
+    /// A list's rows, put together as `js/core/list-store.ts` does. `None` until it has had any.
+    pub fn rows(&self) -> Option<Vec<Value>> {
+        self.content.0.iter().fold(None, |earlier: Option<Vec<Value>>, delta| {
+            let Delta::Operation(operation) = delta else { panic!("{delta:?} is no part of a list") };
+            let row = |entry: &Value| match entry.as_u64() {
+                Some(place) => earlier.as_ref().unwrap()[place as usize].clone(),
+                None => entry.clone(),
+            };
+            Some(operation[1].as_array().unwrap().iter().map(row).collect())
+        })
+    }
+
     pub fn get(&self, field: &str) -> &Value {
         self.fields.get(field).unwrap_or(&Value::Null)
     }

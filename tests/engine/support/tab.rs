@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use paperclip::boundary::{
-    AgentAddress, Call, ClipRow, Command, Config, Event, Outcome, PreparedStart, PromiseId, StreamKind,
+    AgentAddress, Call, ClipQuery, ClipRow, Command, Config, Event, Outcome, PreparedStart, PromiseId, StreamKind,
 };
 use paperclip::engine::action::{Action, HttpReply, Stored, Written};
 use paperclip::engine::{Engine, OperationId};
@@ -25,6 +25,8 @@ pub const CONFIG: Config = Config {
     max_cache_age_ms: u64::MAX,
     seed: 1,
 };
+
+pub const ALL_CLIPS: ClipQuery = ClipQuery { limit: u32::MAX, tag: None, ids: None };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
@@ -77,6 +79,7 @@ impl Tab {
         let kind = match id {
             _ if id.starts_with("chn_") => StreamKind::Channel,
             _ if id.starts_with("pc-") => StreamKind::Session,
+            _ if id.starts_with("list.") => StreamKind::List,
             _ => StreamKind::Clip,
         };
         self.shown.insert(id.into(), Shown::default());

@@ -8,7 +8,7 @@ pub fn hello(heartbeat_ms: u64, max_streams: usize) -> String {
 }
 
 pub fn hello_for(user: Option<&str>, heartbeat_ms: u64, max_streams: usize) -> String {
-    let limits = serde_json::json!({"part_bytes": 1000, "attachment_bytes": 100_000});
+    let limits = serde_json::json!({"part_bytes": 1000, "attachment_bytes": 100_000, "list_rows": 1000});
     let hello = serde_json::json!({"version": "1.2", "heartbeat_ms": heartbeat_ms, "max_streams": max_streams, "limits": limits, "user": user});
     hello.to_string()
 }
@@ -19,6 +19,11 @@ pub fn control(name: &str, data: impl std::fmt::Display) -> String {
 
 pub fn sync(id: &str, epoch: &str, from: usize, head: usize) -> String {
     control("sync", format_args!(r#"{{"stream":"{id}","epoch":"{epoch}","from":{from},"head":{head}}}"#))
+}
+
+/// The `number`th event of a list on one connection.
+pub fn rows(id: &str, epoch: &str, number: usize, rows: serde_json::Value) -> String {
+    control("sync", serde_json::json!({"stream": id, "epoch": epoch, "from": number + 1, "head": number, "rows": rows}))
 }
 
 /// A clip's frame or a session's envelope. `members` are its other members, as JSON.

@@ -134,6 +134,8 @@ impl Starter {
         let state = JobState::new(request.model.clone(), notifies, stored.bytes());
         let mut update = Update::begin(start.id.clone(), earlier, start.header.clone(), handshake, state);
         update.change.entries = stored.entries.clone();
+        update.change.tags = request.tags.clone().unwrap_or_default();
+        update.state.lists_request = stored.fits_a_list();
         Ok(Some(update))
     }
 

@@ -1,6 +1,8 @@
-//! Cancelling and erasing clips. The job, on whichever node, sees its log end and stops.
+//! Cancelling and erasing clips, and erasing users. The job, on whichever node, sees its log end and stops.
 
 use std::sync::{Arc, LazyLock};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::auth::Caller;
 use crate::config::Config;
@@ -8,11 +10,14 @@ use crate::error::{Error, ErrorCode};
 use crate::ids::check_clip_id;
 use crate::jobs::{Records, Update, unless_damaged};
 use crate::quota::Quota;
-use crate::store::{End, Header, Log, NewLog, StoreError, StoreFault};
+use crate::store::{CONCURRENT_CALLS, End, Header, Log, NewLog, StoreError, StoreFault};
 use crate::uploads::Uploads;
 use crate::validation::WireSchema;
 use crate::wire::CancelRequest;
 use crate::{frames, json};
+
+/// How many of a user's logs are looked up at once, to be erased.
+const ERASE_BATCH: usize = 500;
 
 pub struct Stopper {
     pub config: Arc<Config>,
@@ -38,7 +43,8 @@ impl Stopper {
                     self.quota.check(caller.user(), 0).await?;
                     Header { owner: caller.user().map(Into::into), expires: true, attempt, ..Header::default() }
                 }
-                Some(log) if !caller.owns(log) || attempt < log.header.attempt => return Ok(()),
+                Some(log) if !caller.owns(log) => return caller.refuse_reader(id, log),
+                Some(log) if attempt < log.header.attempt => return Ok(()),
                 Some(log) if log.end.is_none() => {
                     if self.records.fail(id, log, cancelled()).await? && attempt == log.header.attempt {
                         return Ok(());
@@ -79,18 +85,60 @@ impl Stopper {
         check_clip_id(id)?;
         // A log whose header is lost has no owner and nothing that can be read, so knowing its id is enough.
         if let Some(log) = unless_damaged(self.records.store.log(id).await)? {
-            let log = log.filter(|log| caller.owns(log)).ok_or_else(Error::clip_not_found)?;
-            // Erasing stops the job too. Ending it first tells its readers and its route why.
-            match self.records.fail(id, &log, cancelled()).await {
-                // Erasing is the cure for a store that is full or damaged, so neither may stop it.
-                Err(cause) if StoreFault::of(&cause).is_none() => return Err(cause.into()),
-                _ => {}
+            let log = log.ok_or_else(Error::clip_not_found)?;
+            caller.refuse_reader(id, &log)?;
+            if !caller.owns(&log) {
+                return Err(Error::clip_not_found());
             }
+            self.end_before_erasing(id, &log).await?;
             // The log goes last, so that a delete which fails half way can be sent again.
             for file_id in &log.header.files {
                 self.uploads.delete(log.header.owner.as_deref(), file_id).await?;
             }
         }
         Ok(self.records.store.delete(id).await?)
+    }
+
+    /// Erases the user's clips, sessions and uploads. If it fails half way, it can be done again.
+    pub async fn erase_user(&self, user: &str) -> Result<(), Error> {
+        let mut erased = Vec::new();
+        loop {
+            let ids = self.records.store.owned_logs(user, ERASE_BATCH).await?;
+            if ids.is_empty() {
+                break;
+            }
+            if ids == erased {
+                return Err(Error::new(ErrorCode::Conflict, "Some of the user's data is still being written.")
+                    .suggest("Sign the user out, and try again."));
+            }
+            let erase = |id| self.erase_if_owned(user, id);
+            stream::iter(ids.clone()).map(Ok).try_for_each_concurrent(CONCURRENT_CALLS, erase).await?;
+            erased = ids;
+        }
+        self.uploads.delete_all_of(user).await?;
+        tracing::info!("erased a user's data");
+        Ok(())
+    }
+
+    async fn erase_if_owned(&self, user: &str, id: String) -> Result<(), Error> {
+        match unless_damaged(self.records.store.log(&id).await)? {
+            Some(Some(log)) if log.header.owner.as_deref() == Some(user) => self.end_before_erasing(&id, &log).await?,
+            // The log has gone since it was looked up, and its id may be someone else's by now.
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        Ok(self.records.store.delete(&id).await?)
+    }
+
+    /// Erasing stops a job too. Ending it first tells its readers and its route why.
+    async fn end_before_erasing(&self, id: &str, log: &Log) -> Result<(), Error> {
+        if !log.is_running_clip() {
+            return Ok(());
+        }
+        match self.records.fail(id, log, cancelled()).await {
+            // Erasing is the cure for a store that is full or damaged, so neither may stop it.
+            Err(cause) if StoreFault::of(&cause).is_none() => Err(cause.into()),
+            _ => Ok(()),
+        }
     }
 }

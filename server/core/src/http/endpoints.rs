@@ -16,7 +16,7 @@ use serde_json::json;
 use super::body::{self, Limit};
 use super::headers::{CLIP_ID, SIGNATURE};
 use super::params::{self, Path, Query};
-use super::services::Services;
+use super::services::{CallerOrGuest, Services};
 use crate::auth::Caller;
 use crate::clock::now_ms;
 use crate::error::{Error, ErrorCode};
@@ -37,7 +37,7 @@ pub async fn wrong_method(request: Request) -> impl IntoResponse {
     (StatusCode::METHOD_NOT_ALLOWED, Error::new(ErrorCode::ValidationFailed, message))
 }
 
-pub async fn hello(State(services): Shared, caller: Caller) -> impl IntoResponse {
+pub async fn hello(State(services): Shared, CallerOrGuest(caller): CallerOrGuest) -> impl IntoResponse {
     let hello = Hello {
         version: VERSION.into(),
         time: now_ms(),
@@ -71,7 +71,12 @@ pub fn accepted(clip_id: String) -> Response {
     (StatusCode::ACCEPTED, [(CLIP_ID, clip_id.clone())], Json(json!({ "clip_id": clip_id }))).into_response()
 }
 
-pub async fn stream(State(services): Shared, caller: Caller, query: Query, headers: HeaderMap) -> Answer {
+pub async fn stream(
+    State(services): Shared,
+    CallerOrGuest(caller): CallerOrGuest,
+    query: Query,
+    headers: HeaderMap,
+) -> Answer {
     let mut cursors = query.cursors(services.config.max_streams)?;
     let (options, agents) = (query.read_options()?, query.agents(&cursors)?);
     if let [only] = &mut cursors[..] {
@@ -117,6 +122,18 @@ pub async fn cancel(State(services): Shared, caller: Caller, Path(id): Path<Stri
 pub async fn erase(State(services): Shared, caller: Caller, Path(id): Path<String>) -> Answer {
     services.stopper.erase(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+pub async fn erase_user(State(services): Shared, caller: Caller) -> Answer {
+    uninterrupted(async move { services.stopper.erase_user(caller.user_to_erase()?).await }).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Runs the work in a task of its own, so that a closed connection cannot leave it half done.
+pub async fn uninterrupted<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::spawn(work).await.map_err(|_| Error::crashed())?
 }
 
 pub async fn upload(

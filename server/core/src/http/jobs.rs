@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use serde_json::json;
 
 use super::body::{self, Limit};
-use super::endpoints::{Answer, SMALL_BODY_BYTES, Shared, TRANSFER_BYTES, accepted, file_response};
+use super::endpoints::{Answer, SMALL_BODY_BYTES, Shared, TRANSFER_BYTES, accepted, file_response, uninterrupted};
 use super::params::{Path, Query};
 use super::services::Services;
 use crate::auth::{Caller, bearer_token};
@@ -111,13 +111,6 @@ fn credential(clip_id: String, headers: &HeaderMap) -> Result<Credential, Error>
 
 fn claim_id(query: &Query) -> &str {
     query.all("claim").last().unwrap_or_default()
-}
-
-/// Runs the work in a task of its own, so that a closed connection cannot leave a job without its supervisor.
-async fn uninterrupted<T: Send + 'static>(
-    work: impl Future<Output = Result<T, Error>> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::spawn(work).await.map_err(|_| Error::crashed())?
 }
 
 async fn download(services: &Services, job: &StoredJob, index: usize) -> Answer {

@@ -35,6 +35,7 @@ pub fn router(services: Services) -> Router {
         .route("/api/v1/clip/{clip_id}/request", get(jobs::request))
         .route("/api/v1/clip/{clip_id}/attachments/{index}", get(jobs::attachment))
         .route("/api/v1/clip/{clip_id}", delete(endpoints::erase))
+        .route("/api/v1/clip/user/data", delete(endpoints::erase_user))
         .route("/api/v1/clip/files/{file_id}", get(endpoints::download))
         .route("/api/v1/clip/files/{file_id}/{part}", put(endpoints::upload))
         .route("/api/v1/clip/channels/{channel}/messages", post(endpoints::send))

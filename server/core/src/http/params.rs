@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, request::Parts};
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
-use crate::ids::{StreamKind, check_id};
+use crate::ids::{ListId, StreamKind, check_id};
 use crate::reading::{Cursor, ReadOptions};
 
 const MAX_AGENTS: usize = 1024;
@@ -68,14 +68,17 @@ impl Query {
         let mut cursors = Vec::<Cursor>::new();
         for text in self.all("cursor") {
             let (id, position) = text.split_once(':').unwrap_or((text, "0"));
-            check_id("cursor", id)?;
+            let list = ListId::parse(id)?;
+            if list.is_none() {
+                check_id("cursor", id)?;
+            }
             if cursors.len() == max_streams {
                 return Err(Error::too_large("The number of cursors", "max_streams", max_streams));
             }
             if cursors.iter().any(|cursor| cursor.id == id) {
                 return Err(Error::invalid("/cursor", format!("The stream {id} has two cursors.")));
             }
-            let mut cursor = Cursor::start(id.into());
+            let mut cursor = Cursor { list, ..Cursor::start(id.into()) };
             cursor.move_to(position).ok_or_else(malformed)?;
             cursor.passive = self.all("passive").any(|passive| passive == id);
             cursors.push(cursor);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 
-use crate::auth::Caller;
+use crate::auth::{Caller, read_only};
 use crate::channels::Channels;
 use crate::clips::{Questions, Starter, Stopper};
 use crate::config::Config;
@@ -40,13 +40,25 @@ impl Services {
     }
 }
 
-impl FromRequestParts<Arc<Services>> for Caller {
+/// The caller of an endpoint that is open to guests too.
+pub struct CallerOrGuest(pub Caller);
+
+impl FromRequestParts<Arc<Services>> for CallerOrGuest {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, services: &Arc<Services>) -> Result<Self, Error> {
         match &services.tokens {
-            Some(verifier) => Self::authenticate(&parts.headers, verifier).await,
-            None => Ok(Self::Trusted),
+            Some(verifier) => Caller::authenticate(&parts.headers, verifier).await.map(Self),
+            None => Ok(Self(Caller::Trusted)),
         }
+    }
+}
+
+impl FromRequestParts<Arc<Services>> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, services: &Arc<Services>) -> Result<Self, Error> {
+        let CallerOrGuest(caller) = CallerOrGuest::from_request_parts(parts, services).await?;
+        if caller.is_guest() { Err(read_only()) } else { Ok(caller) }
     }
 }

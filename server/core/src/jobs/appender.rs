@@ -7,9 +7,11 @@ use bytes::Bytes;
 use tokio::time::{Instant, sleep};
 
 use super::runner::Runner;
+use super::standing::StandingTracker;
+use super::state::StoredJob;
 use crate::error::{Error, ErrorCode};
 use crate::quota::Quota;
-use crate::store::{Append, Appended, Log, Store, StoreError, StoreFault};
+use crate::store::{Append, Appended, Log, Standing, Store, StoreError, StoreFault};
 
 pub const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// Time alone cannot tell that the store is away, since this process may have been paused.
@@ -21,6 +23,7 @@ pub struct Appender {
     id: String,
     /// `head` is the last frame that is known to be stored.
     log: Log,
+    tracker: StandingTracker,
     /// How long output waits for a store that is away.
     retry_for: Duration,
     /// The output since the owner's quota was checked.
@@ -32,17 +35,19 @@ pub fn superseded() -> Error {
 }
 
 impl Appender {
-    pub fn new(runner: &Runner, id: String, log: Log) -> Self {
+    pub fn new(runner: &Runner, job: &StoredJob) -> Self {
         let (store, quota) = (runner.records.store.clone(), runner.quota.clone());
-        Self { store, quota, id, log, retry_for: runner.config.lease(), unchecked_bytes: 0 }
+        let (id, log, tracker) = (job.id.clone(), job.log.clone(), job.state.tracker);
+        Self { store, quota, id, log, tracker, retry_for: runner.config.lease(), unchecked_bytes: 0 }
     }
 
     pub async fn append(&mut self, messages: Vec<Bytes>) -> Result<(), Error> {
         let bytes = messages.iter().map(Bytes::len).sum();
         self.quota.check_output(self.log.header.owner.as_deref(), bytes, &mut self.unchecked_bytes).await?;
+        let standing = self.tracker.follow(&messages);
         let (began, mut tries) = (Instant::now(), 1);
         loop {
-            match self.try_append(&messages, tries > 1).await {
+            match self.try_append(&messages, standing, tries > 1).await {
                 Ok(true) => break,
                 Ok(false) => return Err(superseded()),
                 Err(cause) if StoreFault::of(&cause).is_some() => return Err(cause.into()),
@@ -57,10 +62,20 @@ impl Appender {
     }
 
     /// Whether the messages are in the log.
-    async fn try_append(&self, messages: &[Bytes], is_repeat: bool) -> Result<bool, StoreError> {
+    async fn try_append(
+        &self,
+        messages: &[Bytes],
+        standing: Option<Standing>,
+        is_repeat: bool,
+    ) -> Result<bool, StoreError> {
         let Log { epoch, head, .. } = &self.log;
-        let append =
-            Append { epoch: epoch.clone(), after: Some(*head), messages: messages.into(), ..Append::default() };
+        let append = Append {
+            epoch: epoch.clone(),
+            after: Some(*head),
+            messages: messages.into(),
+            standing,
+            ..Append::default()
+        };
         match self.store.append(&self.id, append).await? {
             Appended::At(_) => Ok(true),
             // An earlier try may have been stored although its answer was lost.

@@ -166,7 +166,7 @@ impl Dispatch<'_> {
 
     fn new_appender(&self) -> Appender {
         let SupervisedJob { runner, job, .. } = &*self.supervised;
-        Appender::new(runner, job.id.clone(), job.log.clone())
+        Appender::new(runner, job)
     }
 
     /// Passes over the batch if a worker has claimed the run.

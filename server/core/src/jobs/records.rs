@@ -56,7 +56,9 @@ impl Records {
 
     pub async fn load_owned(&self, caller: &Caller, id: &str) -> Result<StoredJob, Error> {
         check_clip_id(id)?;
-        self.load(id).await?.filter(|job| caller.owns(&job.log)).ok_or_else(Error::clip_not_found)
+        let job = self.load(id).await?.ok_or_else(Error::clip_not_found)?;
+        caller.refuse_reader(id, &job.log)?;
+        if caller.owns(&job.log) { Ok(job) } else { Err(Error::clip_not_found()) }
     }
 
     /// Entries that the job's state says are there.

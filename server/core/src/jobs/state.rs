@@ -6,6 +6,7 @@ use base64_simd::URL_SAFE_NO_PAD as BASE64;
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
+use super::standing::StandingTracker;
 use crate::clock::now_ms;
 use crate::config::Config;
 use crate::error::ErrorCode;
@@ -33,6 +34,12 @@ pub struct JobState {
     pub notifies: bool,
     /// The size of the request with its inline files.
     pub request_bytes: usize,
+    /// Whether the request, without its files' contents, is small enough for a list.
+    #[serde(default)]
+    pub lists_request: bool,
+    /// It leaves out what an answer has appended.
+    #[serde(default)]
+    pub tracker: StandingTracker,
     /// Signs the writers' tokens, so that they are good on every node and after a restart.
     secret: String,
     /// Unix ms.
@@ -128,6 +135,8 @@ impl JobState {
             model,
             notifies,
             request_bytes,
+            lists_request: false,
+            tracker: StandingTracker::default(),
             secret: random_name(),
             accepted_at: now_ms(),
             supervisor: random_name(),

@@ -20,8 +20,10 @@ use crate::uploads::{StoredFile, Upload, Uploads};
 use crate::upstream::encoded_len;
 use crate::wire::{self, StartRequest};
 
-const REQUEST: &str = "request";
-const FILES: &str = "files";
+pub const REQUEST_ENTRY: &str = "request";
+const FILES_ENTRY: &str = "files";
+/// A larger request, such as a long chat, is left out of lists.
+const MAX_LISTED_BYTES: usize = 16 << 10;
 
 fn inline_file_name(index: usize) -> String {
     format!("file:{index}")
@@ -56,9 +58,13 @@ impl StoredRequest {
         // A buffer that grows would take up to twice the room.
         let mut json = Vec::with_capacity(encoded_len(request));
         serde_json::to_writer(&mut json, request).expect("a request has string keys");
-        entries.extend([(REQUEST.into(), json.into()), (FILES.into(), frames::encode(&files))]);
+        entries.extend([(REQUEST_ENTRY.into(), json.into()), (FILES_ENTRY.into(), frames::encode(&files))]);
         request.file_attachments = None;
         Self { entries }
+    }
+
+    pub fn fits_a_list(&self) -> bool {
+        self.entries.iter().any(|(name, content)| name == REQUEST_ENTRY && content.len() <= MAX_LISTED_BYTES)
     }
 
     pub fn bytes(&self) -> usize {
@@ -75,12 +81,12 @@ pub struct StoredRequests {
 impl StoredRequests {
     /// The request without its id, its attempt and its files' contents.
     pub async fn json(&self, job: &StoredJob) -> Result<Bytes, StoreError> {
-        self.records.entry(&job.id, REQUEST).await
+        self.records.entry(&job.id, REQUEST_ENTRY).await
     }
 
     /// Each upload, with its place among the attachments.
     pub async fn uploads(&self, job: &StoredJob) -> Result<Vec<(usize, Upload)>, StoreError> {
-        let files: Vec<File> = self.parse(job, FILES).await?;
+        let files: Vec<File> = self.parse(job, FILES_ENTRY).await?;
         Ok(files.into_iter().enumerate().filter_map(|(index, file)| Some((index, file.upload?))).collect())
     }
 
@@ -91,7 +97,7 @@ impl StoredRequests {
         index: usize,
         memory: &Memory,
     ) -> Result<(Attachment, Reservation), Error> {
-        let files: Vec<File> = self.parse(job, FILES).await?;
+        let files: Vec<File> = self.parse(job, FILES_ENTRY).await?;
         let file = files.into_iter().nth(index);
         let file = file.ok_or_else(|| Error::new(ErrorCode::NotFound, "The job has no such attachment."))?;
         if let Some(upload) = &file.upload
@@ -109,10 +115,10 @@ impl StoredRequests {
             clip_id: Some(job.id.clone()),
             attempt: Some(job.log.header.attempt),
             file_attachments: None,
-            ..self.parse(job, REQUEST).await?
+            ..self.parse(job, REQUEST_ENTRY).await?
         };
         let mut attachments = Vec::new();
-        for (index, file) in self.parse::<Vec<File>>(job, FILES).await?.into_iter().enumerate() {
+        for (index, file) in self.parse::<Vec<File>>(job, FILES_ENTRY).await?.into_iter().enumerate() {
             attachments.push(self.open(job, index, file).await?);
         }
         Ok(Job { request, user: job.log.header.owner.clone(), attachments, memory, delivery: Delivery::default() })

@@ -114,7 +114,16 @@ impl Update {
 
     /// The job's id and new state, and the change for the store. A new supervisor has `ttl` to renew its lease.
     pub fn finish(self, ttl: Duration) -> (String, JobState, JobChange) {
-        let Self { id, state, mut change, earlier_lease, .. } = self;
+        let Self { id, mut state, mut change, head, earlier_lease, .. } = self;
+        if !matches!(change.history, History::Continue) {
+            state.tracker.rewind(state.checkpoint.as_ref().map(|checkpoint| &checkpoint.position.output));
+        }
+        state.tracker.follow(&change.messages);
+        change.standing = state.tracker.standing;
+        if matches!(state.phase, Phase::Asking { .. }) {
+            // Nothing follows a question until it is closed.
+            change.standing.question_seq = head + change.messages.len() as u64;
+        }
         let lease = state.lease(&id);
         if lease != earlier_lease {
             change.release.extend(earlier_lease);

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::ids::ListId;
+
 /// The last message that a reader has.
 pub struct Cursor {
     pub id: String,
@@ -10,11 +12,13 @@ pub struct Cursor {
     pub epoch: Option<Arc<str>>,
     /// Reading the clip does not count as watching it.
     pub passive: bool,
+    /// Set if the stream is a list, and not a log.
+    pub list: Option<ListId>,
 }
 
 impl Cursor {
     pub fn start(id: String) -> Self {
-        Self { id, seq: 0, epoch: None, passive: false }
+        Self { id, seq: 0, epoch: None, passive: false, list: None }
     }
 
     /// Moves to `<seq>[:<epoch>]`. Returns `None` if the position is malformed.

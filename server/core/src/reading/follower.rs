@@ -40,6 +40,13 @@ pub struct Connection {
     pub closing: CancellationToken,
 }
 
+impl Connection {
+    pub fn gone(&self, stream: &str, error: Error) -> Batch {
+        let gone = GoneEvent { stream: stream.into(), error: error.0, user: self.caller.user().map(Into::into) };
+        Batch { events: events::control("gone", &gone), ..Batch::default() }
+    }
+}
+
 /// Events to send.
 #[derive(Default)]
 pub struct Batch {
@@ -177,7 +184,7 @@ impl Follower {
     fn may_read(&self, log: &Log) -> bool {
         let caller = &self.connection.caller;
         match self.kind {
-            StreamKind::Clip => caller.owns(log),
+            StreamKind::Clip => caller.may_read_clip(&self.cursor.id, log),
             StreamKind::Session => caller.owns(log) || caller.may_read(&self.cursor.id),
             StreamKind::Channel => caller.may_read(&self.cursor.id),
         }
@@ -248,8 +255,7 @@ impl Follower {
 
     fn gone(&mut self, error: Error) -> Batch {
         (self.synced_head, self.head, self.ended) = (None, 0, true);
-        let gone = GoneEvent { stream: self.cursor.id.clone(), error: error.0, user: self.user() };
-        Batch { events: events::control("gone", &gone), ..Batch::default() }
+        self.connection.gone(&self.cursor.id, error)
     }
 
     /// Puts the cursor at `seq` of this history, and tells the reader.
@@ -257,7 +263,8 @@ impl Follower {
         (self.cursor.seq, self.cursor.epoch) = (seq, Some(epoch.clone()));
         (self.synced_head, self.head, self.ended) = (Some(head), head, false);
         let (stream, user) = (self.cursor.id.clone(), self.user());
-        let sync = SyncEvent { stream, epoch: epoch.to_string(), from: seq + 1, head, user, snapshot: None };
+        let sync =
+            SyncEvent { stream, epoch: epoch.to_string(), from: seq + 1, head, user, snapshot: None, rows: None };
         Batch { events: events::sync(&sync, states, self.connection.style), seq: Some(seq), _memory: None }
     }
 

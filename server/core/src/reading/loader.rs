@@ -75,7 +75,7 @@ impl Loader {
     }
 
     /// `read` gives a value and its size. One that does not fit is dropped, and read again when there is room.
-    async fn within_budget<T: Send + 'static, F>(
+    pub async fn within_budget<T: Send + 'static, F>(
         &self,
         memory: &Memory,
         read: impl Fn() -> F,

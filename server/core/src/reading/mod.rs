@@ -3,6 +3,8 @@
 mod cursor;
 mod events;
 mod follower;
+mod list;
+mod list_rows;
 mod loader;
 mod merge;
 
@@ -21,11 +23,13 @@ use tokio_util::sync::CancellationToken;
 pub use self::cursor::{Cursor, ReadOptions, ReadRequest};
 use self::events::Style;
 use self::follower::{Connection, Follower, has_ended};
+use self::list::ListFollower;
 use self::loader::Loader;
 use crate::auth::Caller;
 use crate::clock::now_ms;
 use crate::config::Config;
 use crate::error::Error;
+use crate::jobs::Records;
 use crate::leases::Leases;
 use crate::memory::Memory;
 use crate::store::{Lease, Store};
@@ -57,13 +61,20 @@ impl Readers {
         Arc::strong_count(&self.open) - 1
     }
 
+    fn records(&self) -> Records {
+        Records::new(&self.config, self.store.clone())
+    }
+
     /// Whether the reader has all of a finished clip. If the store cannot say, the stream will tell why.
     pub async fn is_at_end(&self, caller: &Caller, cursor: &Cursor, options: ReadOptions) -> bool {
         if cursor.seq == 0 {
             return false;
         }
         let Ok(Some(log)) = self.store.log(&cursor.id).await else { return false };
-        has_ended(&log, options) && caller.owns(&log) && log.head == cursor.seq && cursor.may_be_in(&log.epoch)
+        has_ended(&log, options)
+            && caller.may_read_clip(&cursor.id, &log)
+            && log.head == cursor.seq
+            && cursor.may_be_in(&log.epoch)
     }
 
     /// The body of the response. The connection pulls it, so nothing is queued for a reader that has paused.
@@ -95,7 +106,11 @@ impl Readers {
         });
         let ids: Vec<_> = cursors.iter().map(|cursor| cursor.id.clone()).collect();
         let followers = cursors.into_iter().enumerate().map(|(index, cursor)| {
-            Follower::new(connection.clone(), cursor).follow().map_ok(move |batch| (index, batch)).boxed()
+            let batches = match cursor.list.clone() {
+                Some(list) => ListFollower::new(connection.clone(), self.records(), cursor, list).follow().boxed(),
+                None => Follower::new(connection.clone(), cursor).follow().boxed(),
+            };
+            batches.map_ok(move |batch| (index, batch))
         });
         let mut batches = interleave(followers.collect());
 

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::fault::Result;
 use super::job::{JobChange, JobRecord};
 use super::lease::Lease;
+use super::list::{ListQuery, ListedClip};
 use super::log::{Append, Appended, Header, Log, NewLog, Page, Snapshot};
 use super::watchers::Watch;
 
@@ -65,6 +66,13 @@ pub trait Store: Send + Sync + 'static {
 
     async fn delete(&self, id: &str) -> Result<()>;
 
+    /// The newest of the logs that [are listed](Header::is_listed), in a time that does not grow with the others. Each
+    /// change to the answer is announced under [`list_watch_id`](super::list_watch_id).
+    async fn list(&self, query: &ListQuery) -> Result<Vec<ListedClip>>;
+
+    /// The ids of up to `limit` of the owner's logs, of any kind.
+    async fn owned_logs(&self, owner: &str, limit: usize) -> Result<Vec<String>>;
+
     /// Deletes the logs with `header.expires` that were last written more than `age` ago. Open clips stay.
     /// Uploads of that age stop counting.
     async fn expire(&self, age: Duration) -> Result<()>;
@@ -88,7 +96,7 @@ pub trait Store: Send + Sync + 'static {
     async fn release(&self, lease: &Lease) -> Result<()>;
 
     /// The size of the owner's logs and counted uploads. It may lag a few kilobytes behind each running clip. A store
-    /// that keeps this default, and the next two, has no limit on a user's bytes.
+    /// that keeps this default, and the next three, has no limit on a user's bytes.
     async fn stored_bytes(&self, _owner: &str) -> Result<u64> {
         Ok(0)
     }
@@ -101,6 +109,11 @@ pub trait Store: Send + Sync + 'static {
 
     /// Stops counting all parts of an upload.
     async fn forget_upload(&self, _owner: &str, _file_id: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Stops counting all of the owner's uploads.
+    async fn forget_uploads_of(&self, _owner: &str) -> Result<()> {
         Ok(())
     }
 

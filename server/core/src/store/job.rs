@@ -8,6 +8,7 @@ use bytes::Bytes;
 
 use super::lease::Lease;
 use super::log::{End, Header, Log};
+use super::standing::Standing;
 
 /// A job's state, and its log at the same moment.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +31,9 @@ pub struct JobChange {
     pub messages: Vec<Bytes>,
     pub end: Option<End>,
     pub state: Bytes,
+    pub standing: Standing,
+    /// With [`History::Begin`], the tags by which the clip is listed.
+    pub tags: Vec<String>,
     /// Each replaces the entry of its name.
     pub entries: Vec<(String, Bytes)>,
     pub hold: Vec<(Lease, Duration)>,

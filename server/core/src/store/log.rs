@@ -5,6 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::standing::Standing;
+
 /// A log, with each agent's latest state and its `seq`.
 pub type Snapshot = (Log, Vec<(u64, Bytes)>);
 
@@ -24,10 +26,23 @@ pub struct Header {
     pub cancel_if_unwatched_ms: Option<u64>,
 }
 
+impl Header {
+    /// A clip that was cancelled before its start is no job of its owner's, and neither is a session.
+    pub fn is_listed(&self) -> bool {
+        self.fingerprint.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     Completed,
     Failed,
+}
+
+impl End {
+    pub(crate) fn of(is_completed: bool) -> Self {
+        if is_completed { Self::Completed } else { Self::Failed }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +96,8 @@ pub struct Append {
     pub state: Option<(String, StateRule)>,
     /// Trims the log, keys included, to this many of its newest messages.
     pub keep: Option<u64>,
+    /// Set if the messages change it.
+    pub standing: Option<Standing>,
 }
 
 impl Append {

@@ -24,6 +24,7 @@ mod checkpoints;
 mod cluster;
 mod detaching;
 mod limits;
+mod lists;
 mod monitoring;
 mod notices;
 mod questions;

@@ -6,9 +6,9 @@ use paperclip_server::store::{RedisStore, SqliteStore, Store};
 use paperclip_server::{Config, Server, open_files};
 use tempfile::TempDir;
 
-use super::Client;
 use super::redis::Redis;
 use super::script::Script;
+use super::{Client, SECRET};
 
 /// Each node's handle on one shared store. Tests write through the first and read through the last.
 pub struct Backend {
@@ -42,6 +42,10 @@ impl Backend {
 
     pub async fn deploy(self) -> Deployment {
         self.deploy_with(|_| {}).await
+    }
+
+    pub async fn deploy_with_logins(self) -> Deployment {
+        self.deploy_with(|config| config.jwt_secret = Some(SECRET.into())).await
     }
 
     /// Mounts a router with the scripted handler on each store.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use paperclip_server::async_trait;
 use paperclip_server::store::{
-    Append, Appended, JobChange, JobRecord, Lease, Log, NewLog, Page, Result, Snapshot, Store, Watch,
+    Append, Appended, JobChange, JobRecord, Lease, ListQuery, ListedClip, Log, NewLog, Page, Result, Snapshot, Store,
+    Watch,
 };
 
 /// A real store whose appends and changes to jobs can be made to fail, as they do when its connection breaks.
@@ -85,6 +86,14 @@ impl Store for FlakyStore {
 
     async fn delete(&self, id: &str) -> Result<()> {
         self.inner.delete(id).await
+    }
+
+    async fn list(&self, query: &ListQuery) -> Result<Vec<ListedClip>> {
+        self.inner.list(query).await
+    }
+
+    async fn owned_logs(&self, owner: &str, limit: usize) -> Result<Vec<String>> {
+        self.inner.owned_logs(owner, limit).await
     }
 
     async fn expire(&self, age: Duration) -> Result<()> {

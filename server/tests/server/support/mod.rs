@@ -1,6 +1,7 @@
 mod client;
 mod deployment;
 mod flaky;
+mod list;
 mod process;
 mod redis;
 mod script;
@@ -12,6 +13,7 @@ pub use self::redis::*;
 pub use client::*;
 pub use deployment::*;
 pub use flaky::*;
+pub use list::*;
 pub use process::*;
 pub use serde_json::{Value, json};
 pub use worker::*;

@@ -1,6 +1,6 @@
 //! The operations on logs, in SQL. Each runs inside [`Database::transaction`].
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,10 +9,11 @@ use rusqlite::{Connection, Row, params};
 use super::backup::RunningBackup;
 use super::sql::Sql;
 use super::tails::{Tail, count_lines, fill_page};
-use super::{space, usage};
+use super::{lists, space, usage};
 use crate::clock::now_ms;
 use crate::store::fault::{Result, StoreFault};
 use crate::store::interface::LOG_OVERHEAD_BYTES;
+use crate::store::list::list_watch_id;
 use crate::store::log::{Append, Appended, End, Log, NewLog, Page, Snapshot, StateRule, new_epoch};
 
 /// How many quiet clips get their segment in one round.
@@ -29,6 +30,8 @@ pub struct Database {
     pub is_full: bool,
     /// What to announce after the commit.
     pub changes: Vec<(String, Option<Page>)>,
+    /// The same for lists, each of which is announced once however many of its clips have changed.
+    pub changed_lists: HashSet<String>,
     tails: HashMap<String, Tail>,
     /// False until `tails` is known to agree with the disk: at the start, and after a failed transaction.
     recovered: bool,
@@ -44,6 +47,7 @@ impl Database {
             connection,
             is_full: false,
             changes: Vec::new(),
+            changed_lists: HashSet::new(),
             tails: HashMap::new(),
             recovered: false,
             pages,
@@ -133,7 +137,7 @@ impl Database {
         Ok(self.connection.run(sql, params![key, PURGE_STEP])? == PURGE_STEP)
     }
 
-    pub fn create(&mut self, id: &str, new: &NewLog) -> Result<Option<Log>> {
+    pub fn create(&mut self, id: &str, new: &NewLog, tags: &[String]) -> Result<Option<Log>> {
         if self.find(id)?.map(|(_, log)| log.epoch) != new.replaces {
             return Ok(None);
         }
@@ -146,6 +150,10 @@ impl Database {
         let mut tail = Tail::new(self.connection.last_insert_rowid(), log);
         if let Some(owner) = owner {
             usage::add(&self.connection, owner, LOG_OVERHEAD_BYTES)?;
+        }
+        if new.header.is_listed() {
+            lists::add(&self.connection, tail.key, owner.as_deref(), tags)?;
+            self.note_list_change(owner.as_deref());
         }
         tail.push(&new.messages);
         self.write_segment(&tail)?;
@@ -191,9 +199,18 @@ impl Database {
         } else {
             self.write_segment(&tail)?;
         }
+        let has_advanced =
+            append.standing.map_or(Ok(false), |standing| lists::advance(&self.connection, key, standing))?;
+        if has_advanced || log.end.is_some() {
+            self.note_list_change(log.header.owner.as_deref());
+        }
         let head = log.head;
         self.changes.push((id.into(), Some(Page { log, from, messages: append.messages.clone() })));
         Ok(Appended::At(head))
+    }
+
+    pub fn note_list_change(&mut self, owner: Option<&str>) {
+        self.changed_lists.insert(list_watch_id(owner));
     }
 
     /// Whether the append may go on.
@@ -269,6 +286,9 @@ impl Database {
                 self.connection.run(&format!("DELETE FROM {table} WHERE log = ?"), [key])?;
             }
             self.connection.run("INSERT INTO deleted VALUES (?)", [key])?;
+            if lists::remove(&self.connection, key, owner.as_deref())? {
+                self.note_list_change(owner.as_deref());
+            }
             owner.map_or(Ok(()), |owner| usage::subtract(&self.connection, &owner, bytes))?;
         }
         self.tails.remove(id);
@@ -304,7 +324,7 @@ impl Database {
 
 fn read_log(row: &Row<'_>) -> Result<Tail> {
     let header = Arc::new(serde_json::from_str(row.get_ref(1)?.as_str()?)?);
-    let end = row.get::<_, Option<bool>>(5)?.map(|completed| if completed { End::Completed } else { End::Failed });
+    let end = row.get::<_, Option<bool>>(5)?.map(End::of);
     Ok(Tail::new(row.get(0)?, Log { header, epoch: row.get(2)?, first: row.get(3)?, head: row.get(4)?, end }))
 }
 

@@ -5,7 +5,7 @@ use rusqlite::{Connection, params};
 
 use super::database::Database;
 use super::sql::Sql;
-use super::{leases, usage};
+use super::{leases, lists, usage};
 use crate::store::fault::{Result, StoreFault};
 use crate::store::job::{History, JobChange, JobRecord};
 use crate::store::log::{Append, Log, NewLog, new_epoch};
@@ -53,7 +53,8 @@ pub fn change(database: &mut Database, id: &str, change: &JobChange, now: u64) -
     let earlier_changes = database.changes.len();
     let (messages, end) = (change.messages.clone(), change.end);
     if let History::Begin(header) = &change.history {
-        database.create(id, &NewLog { replaces: change.epoch.clone(), header: header.clone(), messages, end })?;
+        let new = NewLog { replaces: change.epoch.clone(), header: header.clone(), messages, end };
+        database.create(id, &new, &change.tags)?;
     } else {
         rewind(database, id, &change.history)?;
         if !messages.is_empty() {
@@ -66,6 +67,9 @@ pub fn change(database: &mut Database, id: &str, change: &JobChange, now: u64) -
     }
 
     let (key, log) = find(database, id)?;
+    if lists::advance(&database.connection, key, change.standing)? || !matches!(change.history, History::Continue) {
+        database.note_list_change(log.header.owner.as_deref());
+    }
     let connection = &database.connection;
     let sql = "INSERT INTO jobs VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET version = version + 1, state = ?2";
     connection.run(sql, params![key, &change.state[..]])?;
@@ -120,6 +124,7 @@ fn rewind(database: &mut Database, id: &str, history: &History) -> Result<()> {
     }
     let sql = "UPDATE logs SET epoch = ?, head = ?, completed = NULL, idle_since = NULL WHERE key = ?";
     connection.run(sql, params![new_epoch(), keep, key])?;
+    lists::rewind(connection, key)?;
     count(connection, key, &log, added)
 }
 

@@ -4,6 +4,7 @@ mod backup;
 mod database;
 mod jobs;
 mod leases;
+mod lists;
 mod open;
 mod space;
 mod sql;
@@ -26,6 +27,7 @@ use super::fault::Result;
 use super::interface::{StorageStatus, Store, UploadPart};
 use super::job::{JobChange, JobRecord};
 use super::lease::Lease;
+use super::list::{ListQuery, ListedClip};
 use super::log::{Append, Appended, Log, NewLog, Page, Snapshot};
 use super::watchers::{Watch, Watchers};
 use crate::clock::now_ms;
@@ -109,7 +111,7 @@ fn ms_since(instant: Instant) -> u64 {
 impl Store for SqliteStore {
     async fn create(&self, id: &str, new: NewLog) -> Result<Option<Log>> {
         let id = id.to_owned();
-        self.call(move |database| database.create(&id, &new)).await
+        self.call(move |database| database.create(&id, &new, &[])).await
     }
 
     async fn append(&self, id: &str, append: Append) -> Result<Appended> {
@@ -153,6 +155,16 @@ impl Store for SqliteStore {
     async fn delete(&self, id: &str) -> Result<()> {
         let id = id.to_owned();
         self.call(move |database| database.delete(&id)).await
+    }
+
+    async fn list(&self, query: &ListQuery) -> Result<Vec<ListedClip>> {
+        let query = query.clone();
+        self.call(move |database| lists::read(&database.connection, &query)).await
+    }
+
+    async fn owned_logs(&self, owner: &str, limit: usize) -> Result<Vec<String>> {
+        let owner = owner.to_owned();
+        self.call(move |database| lists::owned_logs(&database.connection, &owner, limit)).await
     }
 
     async fn expire(&self, age: Duration) -> Result<()> {
@@ -215,5 +227,10 @@ impl Store for SqliteStore {
     async fn forget_upload(&self, owner: &str, file_id: &str) -> Result<()> {
         let (owner, file_id) = (owner.to_owned(), file_id.to_owned());
         self.call(move |database| usage::forget_upload(&database.connection, &owner, &file_id)).await
+    }
+
+    async fn forget_uploads_of(&self, owner: &str) -> Result<()> {
+        let owner = owner.to_owned();
+        self.call(move |database| usage::forget_uploads_of(&database.connection, &owner)).await
     }
 }

@@ -10,8 +10,12 @@ use super::{backup, space};
 use crate::store::fault::Result;
 
 /// Each makes the next format of the one before it. A released one never changes.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("schema/1.sql"), include_str!("schema/2.sql"), include_str!("schema/3.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("schema/1.sql"),
+    include_str!("schema/2.sql"),
+    include_str!("schema/3.sql"),
+    include_str!("schema/4.sql"),
+];
 
 /// Opens the file for this process alone.
 pub fn lock(path: &Path) -> Result<Connection> {

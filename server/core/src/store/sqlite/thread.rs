@@ -137,6 +137,7 @@ impl StoreThread {
             outcome = self.commit(&mut batch, &mut std::iter::empty());
         }
         self.database.changes.drain(..).for_each(|(id, page)| self.watchers.announce(&id, page));
+        self.database.changed_lists.drain().for_each(|id| self.watchers.announce(&id, None));
         let mut failure = outcome.err();
         batch.into_iter().for_each(|call| call.answer(failure.take()));
     }

@@ -44,6 +44,10 @@ pub fn forget_upload(connection: &Connection, owner: &str, file_id: &str) -> Res
     .map(drop)
 }
 
+pub fn forget_uploads_of(connection: &Connection, owner: &str) -> Result<()> {
+    forget_parts(connection, "DELETE FROM uploads WHERE owner = ? RETURNING owner, bytes", [owner]).map(drop)
+}
+
 /// Forgets up to `limit` parts that were written before this time, and returns how many.
 pub fn expire_uploads(connection: &Connection, before: u64, limit: u64) -> Result<usize> {
     let sql = "DELETE FROM uploads WHERE (owner, file_id, part) IN
