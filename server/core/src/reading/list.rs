@@ -62,7 +62,8 @@ impl ListFollower {
                 }
                 let Some(watch) = &mut watch else { break };
                 // A read now and then makes up for an announcement that a store has lost.
-                let _ = timeout(connection.heartbeat, watch.changed()).await;
+                let change = timeout(connection.heartbeat, watch.changed());
+                let Some(_) = connection.closing.run_until_cancelled(change).await else { break };
                 sleep_until(next_read_at).await;
             }
         }

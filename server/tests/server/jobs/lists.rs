@@ -4,7 +4,11 @@ use super::cluster::*;
 use crate::erasing::erase;
 use crate::support::*;
 
-on_every_store!(a_row_follows_questions_and_output_that_is_taken_back, an_erased_user_s_worker_is_locked_out);
+on_every_store!(
+    a_row_follows_questions_and_output_that_is_taken_back,
+    a_list_closes_at_a_shutdown,
+    an_erased_user_s_worker_is_locked_out
+);
 
 async fn a_row_follows_questions_and_output_that_is_taken_back(storage: Storage) {
     let mut site = Cluster::start(storage, &[]).await;
@@ -28,6 +32,14 @@ async fn a_row_follows_questions_and_output_that_is_taken_back(storage: Storage)
     assert_eq!(list.column("status"), json!(["processing"]));
     site.next_run().await.write(json!([{ "done": true }])).await;
     list.reach("status", json!(["completed"])).await;
+}
+
+async fn a_list_closes_at_a_shutdown(storage: Storage) {
+    let mut site = Cluster::start(storage, &[]).await;
+    let mut list = site.a.list(50, "").await;
+    assert!(site.nodes.remove(0).terminate().await);
+    // A connection that the exit had cut would be an error.
+    assert_eq!(list.events.response.chunk().await.unwrap(), None);
 }
 
 async fn an_erased_user_s_worker_is_locked_out(storage: Storage) {
