@@ -45,10 +45,10 @@ for (const row of rows) {
     delete results.rows[row.id]
     process.exitCode = 1
   }
+  Object.assign(results.versions, stage.versions)
+  saveOutput(RESULTS_FILE, results)
 }
 await stage.close()
-Object.assign(results.versions, stage.versions)
-saveOutput(RESULTS_FILE, results)
 if (withSizes) {
   results.sizes = await measureSizes()
   console.log(`\nsize: gzipped, without React\n${sizesTable(results.sizes)}`)

@@ -20,7 +20,7 @@ export interface Settings {
   trace: boolean
 }
 
-const USUAL_RUNS = 7
+const USUAL_RUNS = 5
 const FEWEST_RUNS = 3
 const SLOW_MS = 6000
 const CLICK_AFTER_MS = 1000

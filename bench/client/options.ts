@@ -15,7 +15,7 @@ ${Object.entries(GROUPS)
   .join('\n')}
   --clients a,b   ${Object.keys(CLIENTS).join(' ')}
   --browser NAME  run the rows in ${BROWSERS.join(' or ')}
-  --runs N        runs of each client, each in a new page (default: 7, or 3 of a slow one)
+  --runs N        runs of each client, each in a new page (default: 5, or 3 of a slow one)
   --profile       save a CPU profile of each client, and print its top functions
   --update        keep the last results of the rows that are not run
   --no-trace      do not look for the longest task

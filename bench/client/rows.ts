@@ -36,7 +36,7 @@ const main: Row[] = [
     id: 'python-50k',
     title: "50,000 with Python's spacing, sorted keys and CRLF",
     work: () => ({ ...tokens(50_000), isPython: true }),
-    clients: BYTE_HEAVY,
+    clients: ['floor', 'plain', 'paperclip'],
   },
   {
     id: 'tokens-5k',

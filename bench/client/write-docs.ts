@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { root } from '../../scripts/lib/paths'
 import { fail } from '../../scripts/lib/run'
 import { chart } from './chart'
+import { docsTables } from './docs-tables'
 import { loadResults } from './results'
 import { GROUPS, ROWS } from './rows'
 import { sizesTable } from './tables'
@@ -16,11 +17,12 @@ if (!sizes) missing.push('size')
 if (!sizes || missing.length)
   fail(`The results are incomplete. Run: npm run bench -- --update --rows ${missing.join()}`)
 
-const software = Object.entries(versions).map(([name, version]) => `${name} ${version}`)
+const software = ['chromium', 'firefox', 'ai'].map((name) => `${name} ${versions[name]}`)
 const warning = load > BUSY_LOAD ? ' **The machine was busy: wall times and rates are not representative.**' : ''
 const parts: Record<string, string> = {
+  ...docsTables(rows),
   size: sizesTable(sizes),
-  machine: `Measured on ${date}, on ${machine}, at a load average of ${load.toFixed(1)}.${warning}\n\nVersions: ${software.join(', ')}.`,
+  machine: `The figures are of ${date}, on ${machine}, with ${software.join(', ')}.${warning}`,
 }
 
 const page = join(root, 'docs/performance.md')

@@ -15,8 +15,11 @@ export const client = createClient({
 export const clientSteps: Steps = {
   // A mounted hook has begun this load.
   prepare: () => loadWasm(),
-  settle: isCached ? untilCached : undefined,
-  cleanUp: () => client.clear(),
+  settle: isCached ? untilCacheRests : undefined,
+  async cleanUp() {
+    if (isCached && job.textLength === undefined) await checkCache()
+    await client.clear()
+  },
   wasmBytes: async () => (await client.inspect()).wasmBytes,
 }
 
@@ -25,12 +28,27 @@ export function viewOf({ status, error, text, chunks }: ClipState, start: View['
   return { start, isDone: status === 'completed', error, text, items: chunks, file }
 }
 
-/** Resolves once all clips are whole in IndexedDB. Asking costs time too, so it waits first. */
-async function untilCached(): Promise<void> {
-  for (;;) {
-    await sleep(100)
-    const clips = await client.clips()
-    if (clips.length && clips.every(({ status }) => status === 'completed')) return
-    if (client.cacheStatus !== 'ready') throw new Error(`The cache is ${client.cacheStatus}.`)
-  }
+/** The engine reads a clip's row again half a second after it has written the clip. */
+const FOLLOW_UP_MS = 600
+
+/** Counts the transactions under way, since asking the client would add work that a page does not do. */
+let openTransactions = 0
+const { transaction } = IDBDatabase.prototype
+IDBDatabase.prototype.transaction = function (...values) {
+  const opened = transaction.apply(this, values)
+  openTransactions++
+  for (const name of ['complete', 'abort']) opened.addEventListener(name, () => openTransactions--)
+  return opened
+}
+
+async function untilCacheRests(): Promise<void> {
+  do await sleep(FOLLOW_UP_MS)
+  while (openTransactions)
+}
+
+async function checkCache(): Promise<void> {
+  const clips = await client.clips()
+  const isWhole = clips.length > 0 && clips.every(({ status }) => status === 'completed')
+  if (!isWhole || client.cacheStatus !== 'ready')
+    throw new Error(`The cache lacks the job, and is ${client.cacheStatus}.`)
 }
