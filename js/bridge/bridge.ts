@@ -8,6 +8,8 @@ import { loadWasm } from './load'
 export interface BridgeListener extends EngineListener {
   /** The commands that go before all others, and after those that have waited for the module. */
   startupCommands(): { first: Command[]; last: Command[] }
+  /** Loads other code that has to be there before the first command. */
+  loadWithModule(): Promise<void>
   onRunning(isRunning: boolean): void
   /** What waited for the module has been dropped. The next use tries again. */
   onLoadFailure(error: PaperclipError): void
@@ -83,7 +85,11 @@ export class Bridge {
 
   private async tryToLoad(attempt: number): Promise<void> {
     try {
-      const [{ createEngine, warmUpWhenIdle }] = await Promise.all([import('./lazy'), loadWasm(this.options.wasm)])
+      const [{ createEngine, warmUpWhenIdle }] = await Promise.all([
+        import('./lazy'),
+        loadWasm(this.options.wasm),
+        this.listener.loadWithModule(),
+      ])
       this.engine = createEngine(this.options, this.listener)
       warmUpWhenIdle(() => this.engine)
     } catch (cause) {

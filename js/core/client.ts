@@ -5,16 +5,15 @@ import type { Payload, TraceStep } from '../wire'
 import { ChannelStore, type Channel } from './channel'
 import { handleOf, type ClipHandle } from './clip-handle'
 import { ClipHolder } from './clip-holder'
-import { ClipList } from './clip-list'
 import { ClipObserver, type AnyObserverOptions, type ClipObserverOptions } from './clip-observer'
 import { clipStore, startClip } from './clips'
 import { expose } from './debug'
 import { assertId, checkId } from './ids'
+import { Lists } from './lists/lists'
 import { Observable } from './observable'
 import { Runtime } from './runtime'
 import { scheduleNotify } from './schedule'
 import type { ChunkOf, ChunkSchemas } from './schemas'
-import { ServerClipList } from './server-clip-list'
 import { SessionStore, type SessionState } from './session'
 import type { Store } from './store'
 import type { ClientState, ClipListOptions, ClipOptions, ClipRequest, ClipSummary, Source } from './types'
@@ -22,6 +21,7 @@ import type { ServerClips, ServerClipSummary } from './types'
 
 export class PaperclipClient extends Observable<ClientState> {
   readonly #runtime: Runtime
+  readonly #lists = new Lists()
   readonly #keys = new Map<string, ClipHolder>()
 
   /** @internal */
@@ -30,9 +30,15 @@ export class PaperclipClient extends Observable<ClientState> {
     this.#runtime = new Runtime(options, {
       onCacheStatus: (cacheStatus) => this.#change({ cacheStatus }),
       onKeyRestored: (key, id) => this.#keys.get(key)?.takeRestored(id),
-      onLoadFailure: (error) => this.#keys.forEach((holder) => holder.takeRestored(null, error)),
+      loadWithModule: () => this.#lists.load(),
+      onLoadFailure: (error) => {
+        this.#keys.forEach((holder) => holder.takeRestored(null, error))
+        this.#lists.loadingEnded.emit(error)
+      },
       onOwnerBack: () => this.#keys.forEach((holder) => holder.restoreAgain()),
       onRunning: (isRunning) => {
+        // A client that was disposed of while it loaded is closed within this tick, and must stay so.
+        queueMicrotask(() => this.#runtime.bridge.engine && this.#lists.loadingEnded.emit())
         try {
           if (process.env.NODE_ENV !== 'production') expose(this, isRunning ? this.#runtime.bridge.engine : undefined)
         } catch {
@@ -100,9 +106,8 @@ export class PaperclipClient extends Observable<ClientState> {
   clips(options: ClipListOptions & { from: 'server' }): Promise<ServerClipSummary[]>
   /** The cached clips, newest first. */
   clips(options?: ClipListOptions): Promise<ClipSummary[]>
-  async clips(options: ClipListOptions = {}): Promise<ClipSummary[]> {
-    this.#runtime.load()
-    return this.#list(options).read()
+  clips(options: ClipListOptions = {}): Promise<ClipSummary[]> {
+    return this.#lists.read(this.#runtime, options)
   }
 
   /** The user's clips, kept up to date. Offline it shows its last copy. */
@@ -110,7 +115,7 @@ export class PaperclipClient extends Observable<ClientState> {
   /** The cached clips, kept up to date. */
   observeClips(options?: ClipListOptions): Source<readonly ClipSummary[]>
   observeClips(options: ClipListOptions = {}): Source<readonly ClipSummary[]> {
-    return this.#list(options)
+    return this.#lists.observe(this.#runtime, options)
   }
 
   /** Keeps a clip from eviction, and fetches what the cache lacks of it. */
@@ -174,12 +179,6 @@ export class PaperclipClient extends Observable<ClientState> {
 
   protected onWatch(): void {
     if (this.isWatched) this.preload()
-  }
-
-  #list({ from = 'cache', ...options }: ClipListOptions): ClipList | ServerClipList {
-    if (from === 'server') return new ServerClipList(this.#runtime, options)
-    if (from === 'cache') return new ClipList(this.#runtime, options)
-    throw misuse(`There is no list from ${JSON.stringify(from)}.`, "Give 'cache' or 'server' as `from`.")
   }
 
   #bridgeFor(id: string): Runtime['bridge'] {

@@ -12,6 +12,7 @@ import type { Store, StoreContext } from './store'
 import { TabChannel, type TabMessage } from './tabs'
 
 export interface RuntimeListener {
+  loadWithModule(): Promise<void>
   onRunning(isRunning: boolean): void
   onCacheStatus(status: CacheStatus): void
   onKeyRestored(key: string, id: string | null): void
@@ -58,6 +59,7 @@ export class Runtime implements StoreContext {
         return store instanceof ChannelStore ? store.agent(id)?.signingKey : undefined
       },
       startupCommands: () => this.startupCommands(),
+      loadWithModule: listener.loadWithModule,
       onRunning: listener.onRunning,
       onLoadFailure: (error) => {
         for (const store of this.stores.all()) if (store.link === 'open') store.fail(error, true)

@@ -131,6 +131,13 @@ describe.for([{}, ann])('with the options %o', (config) => {
 })
 
 // Most browsers remember an `import()` that has failed, so for them it fails until a reload, as it does here.
+test('a list says so when its code fails to load', async ({ context, open, problems }) => {
+  await context.route(isLazyChunk, (route) => route.abort())
+  const tab = await open({ list: {} })
+  await tab.shows({ list: { clips: [], loading: false, error: { code: 'CLIP_INTERRUPTED' } } })
+  problems.take()
+})
+
 test('when a lazy chunk fails to load, the error says to reload, and no job is paid for', async ({
   open,
   job,

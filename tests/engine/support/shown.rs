@@ -107,7 +107,7 @@ impl Shown {
         }
     }
 
-    /// A list's rows, put together as `js/core/list-store.ts` does. `None` until it has had any.
+    /// A list's rows, put together as `js/core/lists/list-store.ts` does. `None` until it has had any.
     pub fn rows(&self) -> Option<Vec<Value>> {
         self.content.0.iter().fold(None, |earlier: Option<Vec<Value>>, delta| {
             let Delta::Operation(operation) = delta else { panic!("{delta:?} is no part of a list") };

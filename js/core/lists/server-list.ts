@@ -1,31 +1,21 @@
-import { errorOf, misuse, type PaperclipError } from '../error'
-import type { ListRow } from '../wire'
-import { ClipList } from './clip-list'
+import { errorOf, type PaperclipError } from '../../error'
+import type { ListRow } from '../../wire'
+import { CacheList } from './cache-list'
 import { listId, ListStore, similarRows, type ListState } from './list-store'
-import { Observable } from './observable'
-import type { Runtime } from './runtime'
-import type { ClipListOptions, ClipSummary, RequestSummary, ServerClips, ServerClipSummary } from './types'
+import { Observable } from '../observable'
+import type { Runtime } from '../runtime'
+import type { ClipListOptions, ClipSummary, RequestSummary, ServerClips, ServerClipSummary } from '../types'
+import { EMPTY, UNREAD, withStatus, type Status } from './status'
 
 const DEFAULT_LIMIT = 50
-
-type Status = Pick<ServerClips, 'loading' | 'connection' | 'error'>
-
-/** The status is not enumerable, so that the list compares and spreads as the plain array that it is. */
-function withStatus(clips: ServerClipSummary[], status: Status): ServerClips {
-  for (const [name, value] of Object.entries(status)) Object.defineProperty(clips, name, { value })
-  return clips as ServerClipSummary[] & Status
-}
-
-const UNREAD: Status = { loading: true, connection: 'idle', error: null }
-const EMPTY = withStatus([], UNREAD)
 
 let reads = 0
 
 /** The user's clips as the server lists them, each with what the cache holds of it. */
-export class ServerClipList extends Observable<ServerClips> {
+export class ServerList extends Observable<ServerClips> {
   private readonly id: string
   private readonly limit: number
-  private readonly cache: ClipList
+  private readonly cache: CacheList
   private generation: number
   private store: ListStore | undefined
   private stops: (() => void)[] = []
@@ -39,7 +29,7 @@ export class ServerClipList extends Observable<ServerClips> {
     { tag, limit = DEFAULT_LIMIT }: ClipListOptions,
   ) {
     super(EMPTY)
-    this.cache = new ClipList(runtime, { tag }, [])
+    this.cache = new CacheList(runtime, { tag }, [])
     this.id = listId(limit, tag ?? undefined)
     this.limit = limit
     this.generation = runtime.generation
@@ -52,7 +42,6 @@ export class ServerClipList extends Observable<ServerClips> {
   /** Asks the server now. A list that is already shown may be a moment behind, so this reads one of its own. */
   async read(): Promise<ServerClipSummary[]> {
     const { runtime } = this
-    if (runtime.options.scope === null) throw misuse('`scope` is null.', 'Wait until the user is known.')
     const store = new ListStore(runtime, `${this.id}.${++reads}`, 'memory')
     runtime.stores.add(store.id, store)
     try {

@@ -1,16 +1,15 @@
-import type { ClipRow } from '../bridge/boundary'
-import { parseJson } from '../bridge/json'
-import { checkTag } from './list-store'
-import { Observable } from './observable'
-import type { Runtime } from './runtime'
-import { scheduleNotify } from './schedule'
-import type { ClipListOptions, ClipSummary, RequestSummary } from './types'
+import type { ClipRow } from '../../bridge/boundary'
+import { parseJson } from '../../bridge/json'
+import { Observable } from '../observable'
+import type { Runtime } from '../runtime'
+import { scheduleNotify } from '../schedule'
+import type { ClipListOptions, ClipSummary, RequestSummary } from '../types'
+import { EMPTY } from './status'
 
 const MAX_LIMIT = 2 ** 32 - 1
-const NO_CLIPS: readonly ClipSummary[] = []
 
 /** The cached clips, newest first, kept up to date while something is subscribed. */
-export class ClipList extends Observable<readonly ClipSummary[]> {
+export class CacheList extends Observable<readonly ClipSummary[]> {
   /** Each clip as it was last listed, so that one which has not changed keeps its object. */
   private known = new Map<string, { row: string; clip: ClipSummary }>()
   private reading: 'no' | 'yes' | 'again' = 'no'
@@ -22,8 +21,7 @@ export class ClipList extends Observable<readonly ClipSummary[]> {
     /** The clips of a server's list. Only these are listed then, with the starts that have yet to reach the server. */
     public ids: string[] | null = null,
   ) {
-    super(NO_CLIPS)
-    checkTag(options.tag)
+    super(EMPTY)
   }
 
   /** Lists these clips from now on. */
@@ -58,8 +56,8 @@ export class ClipList extends Observable<readonly ClipSummary[]> {
   protected onWatch(): void {
     const { clipsChanged, forgotten } = this.runtime
     this.stops.splice(0).forEach((stop) => stop())
-    if (!this.isWatched) return this.show(NO_CLIPS)
-    this.stops = [clipsChanged.add(() => void this.refresh()), forgotten.add(() => this.show(NO_CLIPS))]
+    if (!this.isWatched) return this.show(EMPTY)
+    this.stops = [clipsChanged.add(() => void this.refresh()), forgotten.add(() => this.show(EMPTY))]
     this.runtime.load()
     void this.refresh()
   }
@@ -67,7 +65,7 @@ export class ClipList extends Observable<readonly ClipSummary[]> {
   private async refresh(): Promise<void> {
     if (this.reading !== 'no') return void (this.reading = 'again')
     this.reading = 'yes'
-    this.show(await this.read().catch(() => NO_CLIPS))
+    this.show(await this.read().catch(() => EMPTY))
     const isOutdated = (this.reading as string) === 'again'
     this.reading = 'no'
     if (isOutdated && this.runtime.bridge.engine) await this.refresh()

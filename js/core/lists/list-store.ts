@@ -1,28 +1,16 @@
-import { base64url } from '../base64'
-import type { RecordSink } from '../bridge/records'
-import { misuse } from '../error'
-import type { CacheStrategy } from '../options'
-import type { ListEntry, ListRow } from '../wire'
-import { BLANK_FIELDS, Store, type Fields, type StoreContext } from './store'
-
-const MAX_ROWS = 1000
-const MAX_TAG_LENGTH = 256
+import { base64url } from '../../base64'
+import type { RecordSink } from '../../bridge/records'
+import type { CacheStrategy } from '../../options'
+import type { ListEntry, ListRow } from '../../wire'
+import { BLANK_FIELDS, Store, type Fields, type StoreContext } from '../store'
 
 export interface ListState extends Pick<Fields, 'connection' | 'connectionError' | 'error'> {
   /** `null` until the server or the cache has given any. */
   rows: readonly ListRow[] | null
 }
 
-export function checkTag(tag: unknown): void {
-  if (tag == null || (typeof tag === 'string' && tag && [...tag].length <= MAX_TAG_LENGTH)) return
-  throw misuse(`${JSON.stringify(tag)} is not a tag.`, `Give a string of 1 to ${MAX_TAG_LENGTH} characters.`)
-}
-
 /** The id of the stream that lists these clips. */
 export function listId(limit: number, tag = ''): string {
-  if (!Number.isInteger(limit) || limit < 0 || limit > MAX_ROWS) {
-    throw misuse(`The server cannot list ${limit} clips.`, `Give a whole number up to ${MAX_ROWS} as \`limit\`.`)
-  }
   return `list.${limit}.${base64url(new TextEncoder().encode(tag))}`
 }
 
