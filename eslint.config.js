@@ -23,8 +23,8 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
     },
   },
-  publicEntryOnly(['react-hooks/**'], '^(\\.\\./)+(js/(?!index$)|pkg/)'),
-  publicEntryOnly(['js/vue/**', 'js/svelte/**'], '^\\.\\./(?!index$)'),
+  publicEntryOnly(['react-hooks/**'], '^(\\.\\./)+(js/(?!index$|ai-sdk$)|pkg/)'),
+  publicEntryOnly(['js/ai-sdk/**', 'js/vue/**', 'js/svelte/**'], '^\\.\\./(?!index$)'),
   // The hooks of other frameworks have the same names as React's, but not its rules.
   { files: ['tests/**/vue*', 'tests/**/svelte*', 'bench/**/vue*'], rules: { 'react-hooks/rules-of-hooks': 'off' } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },

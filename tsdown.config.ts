@@ -6,7 +6,7 @@ import { sourceEntries } from './scripts/lib/entries.ts'
 const entry = Object.fromEntries(
   Object.entries(sourceEntries)
     .filter(([, file]) => existsSync(file))
-    .map(([name, file]) => [name.split('/')[1] ?? 'index', file]),
+    .map(([name, file]) => [name.split('/').slice(1).join('-') || 'index', file]),
 )
 
 // All entries of a format are one build, so that they share one client and one React context.
@@ -18,12 +18,15 @@ const shared: UserConfig = {
   logLevel: 'warn',
   checks: { pluginTimings: false },
   deps: { neverBundle: [/^node:/] },
-  outputOptions: { banner: ({ fileName }) => (/^(react|devtools)\.c?js$/.test(fileName) ? "'use client';" : '') },
+  outputOptions: {
+    banner: ({ fileName }) => (/^(react|devtools|ai-sdk)\.c?js$/.test(fileName) ? "'use client';" : ''),
+  },
 }
 
 export default defineConfig([
   {
     ...shared,
+    entry: { ...entry, 'ai-sdk.node': resolve('react-hooks/ai-sdk/index.node.ts') },
     format: 'esm',
     copy: ['schema.json', { from: 'pkg/paperclip_bg.wasm', rename: 'paperclip.wasm' }],
   },

@@ -144,6 +144,11 @@ export class PaperclipClient extends Observable<ClientState> {
     return this.#runtime.clear(allScopes)
   }
 
+  /** A key for `localStorage` that belongs to this server and scope, and whose value `clear()` erases. */
+  storageKey(name: string): string {
+    return `${this.#runtime.databaseName} ${name}`
+  }
+
   /** Lets go of every connection, timer and listener. No job is cancelled, and a later use starts afresh. */
   dispose(): void {
     this.#runtime.dispose()

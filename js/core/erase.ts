@@ -20,10 +20,12 @@ export async function eraseDatabases(name: string, isPrefix: boolean): Promise<v
   }
 }
 
-/** Erases what `src/browser/cache/database.rs` keeps for this tab alone. */
-export function eraseTabValues(name: string): void {
+/** Erases what `src/browser/cache/database.rs` keeps for this tab alone, and all that is under a `client.storageKey`. */
+export function eraseWebStorage(name: string): void {
   try {
-    for (const key of Object.keys(sessionStorage)) if (key.startsWith(name)) sessionStorage.removeItem(key)
+    for (const storage of [sessionStorage, localStorage]) {
+      for (const key of Object.keys(storage)) if (key.startsWith(name)) storage.removeItem(key)
+    }
   } catch {
     // Where there is no such storage, nothing is in it.
   }

@@ -5,7 +5,7 @@ import { errorOf, guarded, type PaperclipError } from '../error'
 import { hasScope, storageName, type CacheStrategy, type ClientOptions } from '../options'
 import { ChannelStore } from './channel'
 import { ClipStore } from './clip-store'
-import { eraseDatabases, eraseTabValues } from './erase'
+import { eraseDatabases, eraseWebStorage } from './erase'
 import { Emitter } from './observable'
 import { Registry } from './registry'
 import type { Store, StoreContext } from './store'
@@ -68,7 +68,7 @@ export class Runtime implements StoreContext {
     })
   }
 
-  private get databaseName(): string {
+  get databaseName(): string {
     return storageName(this.options, String(this.options.scope ?? ''))
   }
 
@@ -189,7 +189,7 @@ export class Runtime implements StoreContext {
     this.forget(this.stores.all())
     this.owesClear = !this.bridge.engine
     this.bridge.engine?.core.command('clear')
-    eraseTabValues(this.databaseName)
+    eraseWebStorage(this.databaseName)
     queueMicrotask(() => guarded(() => this.options.onUserChange?.(null)))
   }
 
@@ -200,7 +200,7 @@ export class Runtime implements StoreContext {
     if (this.options.scope === null && !allScopes) return
     if (allScopes) this.serverTabs.post('clear')
     else this.tell(this.scopeTabs, 'clear')
-    eraseTabValues(name)
+    eraseWebStorage(name)
     // This scope goes first, since a browser may be unable to list the others.
     if (this.options.scope !== null) await eraseDatabases(this.databaseName, false)
     if (allScopes) await eraseDatabases(name, true)

@@ -30,8 +30,9 @@ test('the types resolve for import, require and bundlers', async () => {
 test('its only dependencies are the frameworks, as optional peers', () => {
   const manifest = JSON.parse(readFileSync(join(unpacked, 'package.json')))
   expect({ ...manifest.dependencies, ...manifest.optionalDependencies }).toEqual({})
-  expect(Object.keys(manifest.peerDependencies)).toEqual(['react', 'svelte', 'vue'])
-  for (const peer of ['react', 'svelte', 'vue']) expect(manifest.peerDependenciesMeta[peer].optional).toBe(true)
+  const peers = ['@ai-sdk/react', 'ai', 'react', 'svelte', 'vue']
+  expect(Object.keys(manifest.peerDependencies)).toEqual(peers)
+  for (const peer of peers) expect(manifest.peerDependenciesMeta[peer].optional).toBe(true)
 })
 
 test('the worker entry loads nothing of the client, and nothing that only Node has', async () => {

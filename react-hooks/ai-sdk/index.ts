@@ -1,0 +1,2 @@
+export * from '../../js/ai-sdk'
+export { usePaperclipChat, type UsePaperclipChatOptions, type UsePaperclipChatResult } from './use-paperclip-chat'
