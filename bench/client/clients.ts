@@ -42,6 +42,8 @@ const clients = {
   observer: { label: 'Paperclip, observer', page: 'no-framework', answer: paperclipAnswer },
   handle: { label: 'Paperclip, iterating a handle', page: 'no-framework', answer: paperclipAnswer },
   'ai-sdk': { label: 'AI SDK', page: 'ai-sdk', answer: aiSdkAnswer },
+  chat: { label: 'Paperclip, usePaperclipChat', page: 'paperclip-chat', answer: aiSdkAnswer },
+  'cached-chat': { label: 'Paperclip, usePaperclipChat, cache on', page: 'paperclip-chat', answer: aiSdkAnswer },
   'cached-markdown': { label: 'Paperclip, cache on', page: 'paperclip-markdown', answer: paperclipAnswer },
   'ai-sdk-markdown': { label: 'AI SDK', page: 'ai-sdk-markdown', answer: aiSdkAnswer },
   tanstack: { label: 'TanStack AI', page: 'tanstack', answer: tanstackAnswer },

@@ -28,7 +28,8 @@ const results: Results = {
 
 if (build) {
   run('npm', ['run', '--silent', withSizes ? 'build' : 'build:wasm'])
-  const needsServer = rows.some((row) => row.needsServer || row.isSlow) && !process.env.PAPERCLIP_SERVER_BIN
+  const needsServer =
+    rows.some((row) => row.needsServer || row.isSlow || row.isChat) && !process.env.PAPERCLIP_SERVER_BIN
   if (needsServer) run('cargo', ['build', '--release', '--package', 'paperclip-server'])
 }
 

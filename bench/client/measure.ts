@@ -91,7 +91,7 @@ async function runOnce(stage: Stage, row: Row, work: Work, entrant: Entrant): Pr
   const { cue, worker } = CLIENTS[entrant.name]
   const endRun = stage.site.beginRun({
     answer: withClipId(entrant.answer, job.clipId),
-    server: row.isSlow && (await stage.server()),
+    server: row.isChat ? await stage.server('ai-sdk') : row.isSlow && (await stage.server()),
     worker: worker && ((workerJob) => worker(workerJob, work)),
     onCue: async () => cue?.(job, work),
   })

@@ -15,6 +15,8 @@ export interface Row {
   count?: number
   /** On a slow link and CPU, with the result laid out and painted. Paperclip then has its real server. */
   isSlow?: true
+  /** Paperclip has its real server, with the same route behind it that `useChat` calls directly. */
+  isChat?: true
   /** What is timed in place of a job on a loaded page: a click one second into a first visit, or a reload mid-job. */
   visit?: 'first' | 'reload'
 }
@@ -175,5 +177,15 @@ const felt: Row[] = [
   },
 ]
 
-export const GROUPS = { main, felt, large, wide, browsers, server }
+function chatRow(id: string, title: string, work: () => Work): Row {
+  return { id, title, work, clients: ['chat', 'cached-chat', 'ai-sdk'], isChat: true, runs: 3 }
+}
+
+const chat: Row[] = [
+  chatRow('chat-50k', 'A chat answer of 50,000 tokens at once', () => tokens(50_000)),
+  chatRow('chat-5k', 'A chat answer of 5,000 tokens at once', () => tokens(5000)),
+  chatRow('chat-paced', 'A chat answer of 500 tokens, 100 a second', () => ({ ...tokens(500), paceMs: 10 })),
+]
+
+export const GROUPS = { main, felt, chat, large, wide, browsers, server }
 export const ROWS: Row[] = Object.values(GROUPS).flat()

@@ -12,7 +12,7 @@ export class Stage {
   readonly versions: Record<string, string> = {}
   private readonly browsers = new Map<string, Browser>()
   private webKit: WebKit | undefined
-  private realServer: TestServer | undefined
+  private readonly realServers = new Map<string, TestServer>()
 
   constructor(readonly site: Site) {}
 
@@ -34,14 +34,16 @@ export class Stage {
     return (browser === 'firefox' ? firefoxRunner : chromiumRunner)(await this.browser(browser), url)
   }
 
-  async server(): Promise<string> {
+  /** The real server, whose backend of this kind is the site. */
+  async server(kind = 'worker'): Promise<string> {
     const { url } = this.site
-    const args = ['--allow-origin', url, '--upstream', `${url}/worker`, '--upstream-kind', 'worker']
-    return (this.realServer ??= await startServer({ args, profile: 'release' })).url
+    const args = ['--allow-origin', url, '--upstream', `${url}/worker`, '--upstream-kind', kind]
+    if (!this.realServers.has(kind)) this.realServers.set(kind, await startServer({ args, profile: 'release' }))
+    return this.realServers.get(kind)!.url
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.browsers.values(), this.webKit].map((browser) => browser?.close()))
-    await Promise.all([this.realServer?.stop(), this.site.stop()])
+    await Promise.all([...this.realServers.values(), this.site].map((server) => server.stop()))
   }
 }
