@@ -11,7 +11,7 @@ export interface CodeBlock {
 }
 
 const FENCED_BLOCK = /^```(\w*)\r?\n(.*?)^```/gms
-const PATH_COMMENT = /^ *(?:\/\/|#) ([\w/-]+\.\w+)\r?\n/
+const PATH_COMMENT = /^ *(?:\/\/|#) ([\w/.[\]-]+\.\w+)\r?\n/
 
 /** The README and every page under docs/, as paths from the root. */
 export function manualPages(): string[] {
