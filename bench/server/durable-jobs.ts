@@ -5,10 +5,8 @@ import type { Writer } from '../../js/wire'
 import { serve } from '../../tests/support/http'
 import { measureDelivery } from './delivery'
 import { byFifty, call, START, startBody } from './jobs'
-import { launchPaperclip, launchRedis, paperclip, readTokens, type Scope, type Target } from './targets'
+import { launchPaperclip, paperclip, readTokens, storeFlags, type Scope, type StoreName, type Target } from './targets'
 import { cpuMs, residentMegabytes } from './usage'
-
-export type StoreName = 'SQLite' | 'Redis'
 
 /** Sends one write, and resolves once it is stored. */
 type Write = (lines: object[]) => Promise<void>
@@ -25,9 +23,6 @@ const WAITING_JOBS = 10_000
 /** Longer than a lease, so that all that the jobs' runs have left behind is cleared before the measuring. */
 const SETTLE_MS = 20_000
 const IDLE_MS = 20_000
-
-const storeFlags = async (scope: Scope, store: StoreName): Promise<string[]> =>
-  store === 'Redis' ? launchRedis(scope) : []
 
 async function launch(scope: Scope, store: StoreName): Promise<Site> {
   const waiting = new Map<string, (writer: Writer) => void>()

@@ -95,3 +95,10 @@ export async function byFifty(count: number, work: (number: number) => Promise<u
   }
   await Promise.all(Array.from({ length: 50 }, caller))
 }
+
+/** Returns the end of the answer, and throws unless it is a success. */
+export async function send(origin: string, request: Call): Promise<string> {
+  const { status, tail } = await call(origin, request)
+  if (status >= 300 || tail.includes('"type":"error"')) throw new Error(`${request.path} answered ${status}: ${tail}`)
+  return tail
+}

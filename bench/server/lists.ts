@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { signToken } from '../../js/token'
 import { byFifty, call, launchWorker, START, startBody } from './jobs'
-import { launchPaperclip, launchRedis, type Scope } from './targets'
+import { launchPaperclip, storeFlags, type Scope, type StoreName } from './targets'
 
 const SECRET = 'a secret for the benchmark, of more than thirty-two bytes'
 const ROWS = 50
@@ -16,10 +16,10 @@ const TAG = 'oldest'
 type Read = (tag: string) => Promise<number>
 
 /** Runs `count` jobs for one user. Returns what reads their list once, and gives the ms that it took. */
-async function serverWith(scope: Scope, store: 'SQLite' | 'Redis', count: number): Promise<Read> {
+async function serverWith(scope: Scope, store: StoreName, count: number): Promise<Read> {
   const own = { ...scope, dir: join(scope.dir, String(count)) }
   mkdirSync(own.dir)
-  const flags = [...(await launchWorker(own)), ...(store === 'Redis' ? await launchRedis(own) : [])]
+  const flags = [...(await launchWorker(own)), ...(await storeFlags(own, store))]
   const origin = await launchPaperclip(own, flags, { PAPERCLIP_JWT_SECRET: SECRET })
   const headers = { authorization: `Bearer ${await signToken({ sub: 'ana', expiresIn: 86_400 }, SECRET)}` }
   await byFifty(count, async (number) => {
@@ -40,7 +40,7 @@ async function serverWith(scope: Scope, store: 'SQLite' | 'Redis', count: number
 const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >> 1]!
 
 /** The two servers are read in turns, so that other load weighs on both alike. */
-export async function measureLists(scope: Scope, store: 'SQLite' | 'Redis'): Promise<string[]> {
+export async function measureLists(scope: Scope, store: StoreName): Promise<string[]> {
   const [readFew, readMany] = [await serverWith(scope, store, FEW), await serverWith(scope, store, MANY)]
   const cells: string[] = []
   for (const tag of ['', TAG]) {

@@ -7,6 +7,7 @@ import { run } from '../../scripts/lib/run'
 import { removeDir, tempDir } from '../../tests/support/temp'
 import { measureDelivery, type Load } from './delivery'
 import { measureSteps, measureTokenDelay, measureWaiting } from './durable-jobs'
+import { FEATURES, measureFeature } from './features'
 import { LIMITS, measureLimit } from './limits'
 import { measureLists } from './lists'
 import { measureScaling, WORKLOADS } from './scaling'
@@ -88,6 +89,9 @@ for (const store of STORES) await row([store], (scope) => measureWaiting(scope, 
 
 table('List of 50 rows', 'ms of 100 clips', 'Of 100,000', 'Ratio', 'By tag, of 100', 'Of 100,000', 'Ratio')
 for (const store of STORES) await row([store], (scope) => measureLists(scope, store))
+
+table('Feature', 'CPU µs each', 'Elapsed µs each')
+for (const [name, feature] of Object.entries(FEATURES)) await row([name], (scope) => measureFeature(scope, feature))
 
 table('Uploads', 'Added MB', 'Seconds')
 await row(['1 upload of 200 MB'], (scope) => measureUploads(scope, 1, 200e6))

@@ -2,8 +2,8 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { byFifty, call, envelopeBody, launchWorker, messageBody, PUBLISH, START, startBody, type Call } from './jobs'
-import { launchPaperclip, launchRedis, type Scope } from './targets'
+import { byFifty, envelopeBody, launchWorker, messageBody, PUBLISH, send, START, startBody } from './jobs'
+import { launchPaperclip, storeFlags, type Scope, type StoreName } from './targets'
 import { cpuMs } from './usage'
 
 export interface Workload {
@@ -12,12 +12,6 @@ export interface Workload {
   prepare?: (origin: string, size: number) => Promise<void>
   flags?: string[]
   run: (origin: string, size: number, scope: Scope) => Promise<unknown>
-}
-
-async function send(origin: string, request: Call): Promise<string> {
-  const { status, tail } = await call(origin, request)
-  if (status >= 300 || tail.includes('"type":"error"')) throw new Error(`${request.path} answered ${status}: ${tail}`)
-  return tail
 }
 
 const runClips = (origin: string, size: number): Promise<void> =>
@@ -60,10 +54,10 @@ export const WORKLOADS: Record<string, Workload> = {
   '10,000 clips expire': { size: 10_000, prepare: runClips, flags: ['--retention-ms', '1'], run: awaitExpiry },
 }
 
-async function measure(outer: Scope, workload: Workload, size: number, store: string): Promise<number> {
+async function measure(outer: Scope, workload: Workload, size: number, store: StoreName): Promise<number> {
   const scope = { ...outer, dir: join(outer.dir, `${size}`) }
   mkdirSync(scope.dir)
-  const flags = [...(await launchWorker(scope)), ...(store === 'Redis' ? await launchRedis(scope) : [])]
+  const flags = [...(await launchWorker(scope)), ...(await storeFlags(scope, store))]
   if (workload.prepare) {
     await workload.prepare(await launchPaperclip(scope, [...flags, '--lease-ms', '3000']), size)
     // The jobs' leases are cleared when they lapse, which is no part of what follows.
@@ -77,7 +71,7 @@ async function measure(outer: Scope, workload: Workload, size: number, store: st
   return used
 }
 
-export async function measureScaling(scope: Scope, workload: Workload, store: string): Promise<string[]> {
+export async function measureScaling(scope: Scope, workload: Workload, store: StoreName): Promise<string[]> {
   const once = await measure(scope, workload, workload.size, store)
   const tenfold = await measure(scope, workload, 10 * workload.size, store)
   return [`${once}`, `${tenfold}`, (tenfold / once).toFixed(1)]

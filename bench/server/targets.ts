@@ -99,8 +99,11 @@ export async function checked(answer: Promise<Response>): Promise<string> {
   return text
 }
 
-/** Returns the flags that point a server at it. */
-export async function launchRedis(scope: Scope): Promise<string[]> {
+export type StoreName = 'SQLite' | 'Redis'
+
+/** Starts Redis if that is the store, and returns the flags that choose the store. */
+export async function storeFlags(scope: Scope, store: StoreName): Promise<string[]> {
+  if (store === 'SQLite') return []
   const port = String(await freePort())
   const args = ['--bind', '127.0.0.1', '--port', port, '--save', '', '--appendonly', 'yes', '--appendfsync', 'always']
   await launch(scope, programPath('redis-server'), args, { ready: /Ready to accept connections/ })
@@ -136,7 +139,7 @@ function durableStreams(scope: Scope, origin: string): Target {
 export const TARGETS: Record<string, (scope: Scope) => Promise<Target>> = {
   Paperclip: (scope) => paperclip(scope, [], 'paced'),
   'Paperclip, unpaced': (scope) => paperclip(scope, [], 'unpaced'),
-  'Paperclip on Redis': async (scope) => paperclip(scope, await launchRedis(scope), 'paced'),
+  'Paperclip on Redis': async (scope) => paperclip(scope, await storeFlags(scope, 'Redis'), 'paced'),
   async 'durable-streams crate'(scope) {
     const args = ['--port', String(await freePort()), '--data-dir', scope.dir, '--tail-cache-bytes', '65536']
     return durableStreams(scope, await launch(scope, join(PEERS_DIR, 'bin/durable-streams-server'), args))
