@@ -88,6 +88,18 @@ pub fn with_raw_field(frame: Bytes, name: &str, value: Option<&RawJson>) -> Byte
     frame.into()
 }
 
+/// The frame without what the clip's owner has put in it: a handshake's `meta`, or an answer's `value`.
+pub fn without_owner_input(frame: &Bytes) -> Bytes {
+    let input = match frame {
+        _ if frame.starts_with(br#"{"type":"handshake""#) => r#""meta":"#,
+        _ if frame.starts_with(br#"{"type":"answered""#) => r#""value":"#,
+        _ => return frame.clone(),
+    };
+    let text = String::from_utf8_lossy(frame);
+    let members: Vec<_> = children(&text).filter(|member| !member.starts_with(input)).collect();
+    format!("{{{}}}", members.join(",")).into()
+}
+
 /// A posted message as it is stored. Of the fields that place it only `id_field` stays, or a sender could write into
 /// its readers' other streams.
 pub fn posted(message: &str, id_field: &str) -> String {

@@ -57,6 +57,8 @@ async fn opens_whole(backend: Backend, recording: &str) {
     assert_eq!(list.column("status"), json!(["error", "completed"]));
     let handshake = &ana.read("clp_done").await[0];
     assert_eq!((&list.rows[1]["created_at"], &list.rows[1]["meta"]), (&handshake["timestamp"], &handshake["meta"]));
+    let shared = &site.b.login(json!({ "sub": "bo", "read": ["clp_done"] })).read("clp_done").await[0];
+    assert_eq!((shared.get("meta"), handshake["meta"].is_null()), (None, false));
 
     assert_eq!(output(&ana.run(&with_upload(clip("clp_new", json!(["echo"])), 1, 8)).await), "uploaded");
     for id in ["clp_done", "clp_new"] {

@@ -15,7 +15,7 @@ use super::events::{self, Style};
 use super::loader::{Loader, memory_for};
 use crate::auth::{Caller, not_granted};
 use crate::error::Error;
-use crate::frames::is_text;
+use crate::frames::{is_text, without_owner_input};
 use crate::ids::StreamKind;
 use crate::leases::{LeaseGuard, Leases};
 use crate::memory::{Memory, Reservation};
@@ -281,7 +281,14 @@ impl Follower {
             self.next_text_at = Instant::now() + options.pace;
         }
         let clip_id = (self.kind == StreamKind::Clip).then_some(self.cursor.id.as_str());
-        Batch { events: events::messages(page, clip_id, style), seq: Some(self.cursor.seq), _memory: Some(memory) }
+        let events = if clip_id.is_some() && !self.connection.caller.owns(&page.log) {
+            // A clip is shared for what its job writes, so what its owner sent stays private.
+            let messages = page.messages.iter().map(without_owner_input).collect();
+            events::messages(&Page { log: page.log.clone(), from: page.from, messages }, clip_id, style)
+        } else {
+            events::messages(page, clip_id, style)
+        };
+        Batch { events, seq: Some(self.cursor.seq), _memory: Some(memory) }
     }
 
     fn user(&self) -> Option<String> {

@@ -11,6 +11,7 @@ on_every_store!(
     a_question_times_out_also_after_a_restart,
     a_cancel_closes_a_question_and_a_retry_asks_it_again,
     a_bad_answer_is_refused_and_the_question_stays,
+    whoever_a_clip_is_shared_with_sees_neither_its_meta_nor_its_answers,
 );
 
 async fn a_question_waits_through_restarts_and_its_first_answer_wins(storage: Storage) {
@@ -91,4 +92,21 @@ async fn a_bad_answer_is_refused_and_the_question_stays(storage: Storage) {
     site.answer("clp_1", "go", json!({ "b": 2, "a": 1 })).await.ok();
     let too_large = json!([{ "ask": "next", "data": "x".repeat(100) }]);
     site.next_run().await.send(&too_large).await.refused(413, "CLIP_TOO_LARGE", "message_bytes");
+}
+
+async fn whoever_a_clip_is_shared_with_sees_neither_its_meta_nor_its_answers(storage: Storage) {
+    let site = Cluster::start(storage, &[]).await;
+    let private = json!({ "meta": "a, \"private\" }", "value": ["private"] });
+    site.a.start(&with(job("clp_1"), "meta", private.clone())).await.ok();
+    site.next_run().await.write(json!([{ "ask": "code", "data": { "value": 1 } }])).await;
+    let guest = site.b.login(json!({ "sub": "guest", "read": ["clp_1"], "shared_by": "ana" }));
+    let live = guest.stream("clp_1").await;
+    site.answer("clp_1", "code", private.clone()).await.ok();
+    site.next_run().await.write(json!([{ "text": "a" }, { "done": true }])).await;
+
+    let mut frames = site.a.read("clp_1").await;
+    let mut take = |place: usize, field| frames[place].as_object_mut().unwrap().remove(field);
+    assert_eq!((take(0, "meta"), take(3, "value")), (Some(private.clone()), Some(private)));
+    assert_eq!(live.messages().await, frames);
+    assert_eq!(site.b.login(json!({ "sub": "bo", "read": ["clp_1"] })).read("clp_1").await, frames);
 }
