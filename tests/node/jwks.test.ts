@@ -56,6 +56,20 @@ describe.concurrent('a token', () => {
     expect(await verdict(await signToken({ sub: 'bo', expiresIn: 3600 }, SECRET))).toBe('bo')
   })
 
+  test('grants by a pattern only if that names channels or sessions', async ({ provider, setUp }) => {
+    const { server, verdict } = await setUp({ env: { PAPERCLIP_JWT_SECRET: SECRET } })
+    await verdict(provider.token(ana))
+    async function firstEvent(token) {
+      const url = `${server.url}/api/v1/clip/stream?live=false&cursor=chn_team`
+      const answer = await fetch(url, { headers: { authorization: `Bearer ${token}` } })
+      return /^event: (\w+)/.exec(await answer.text())[1]
+    }
+    const grants = [['*'], ['*team', 'c*'], ['*', 'chn_*'], ['chn_team']]
+    const events = await Promise.all(grants.map((read) => firstEvent(provider.token({ ...ana, read }))))
+    expect(events).toEqual(['gone', 'gone', 'sync', 'sync'])
+    expect(await firstEvent(await signToken({ ...ana, read: ['*'] }, SECRET))).toBe('sync')
+  })
+
   test.for([{}, { PAPERCLIP_JWT_SECRET: SECRET }])(
     'that is wrong in any way is refused, with %o',
     async (env, { provider, setUp }) => {

@@ -10,8 +10,9 @@ use serde::Deserialize;
 
 use crate::clock::now_ms;
 use crate::error::{Error, ErrorCode, NOT_GRANTED, READ_ONLY};
+use crate::ids::StreamKind;
 use crate::store::Log;
-use crate::tokens::{TokenVerifier, expired, invalid_token};
+use crate::tokens::{Signer, TokenVerifier, expired, invalid_token};
 
 /// Names the user for whom the client means the request.
 const USER_HEADER: &str = "paperclip-user";
@@ -28,6 +29,16 @@ pub struct Claims {
     erase_user: Option<bool>,
 }
 
+impl Claims {
+    /// A provider's token may serve other APIs too, for which `read: ["*"]` means something else. So only a pattern
+    /// that begins as the id of a channel or a session does is taken to be meant for this server.
+    fn drop_foreign_patterns(&mut self) {
+        for grants in [&mut self.read, &mut self.write].into_iter().flatten() {
+            grants.retain(|grant| !grant.contains('*') || StreamKind::of(grant) != StreamKind::Clip);
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Caller {
     /// May do anything: the server has no logins, or the message came through its sessions folder.
@@ -40,7 +51,10 @@ impl Caller {
     pub async fn authenticate(headers: &HeaderMap, verifier: &TokenVerifier) -> Result<Self, Error> {
         let token = find_token(headers)
             .ok_or_else(|| Error::new(ErrorCode::Unauthorized, "You are not signed in: the request has no token."))?;
-        let claims: Claims = verifier.verify(token).await?;
+        let (mut claims, signer) = verifier.verify::<Claims>(token).await?;
+        if signer == Signer::IdentityProvider {
+            claims.drop_foreign_patterns();
+        }
         if claims.sub.is_empty() {
             return Err(invalid_token("has an empty `sub`"));
         }
@@ -65,7 +79,12 @@ impl Caller {
     }
 
     pub fn is_guest(&self) -> bool {
-        self.claims().is_some_and(|claims| claims.shared_by.is_some())
+        self.shared_by().is_some()
+    }
+
+    /// The user whose guest this is.
+    pub fn shared_by(&self) -> Option<&str> {
+        self.claims()?.shared_by.as_deref()
     }
 
     pub fn may_read_clip(&self, id: &str, log: &Log) -> bool {
@@ -92,11 +111,17 @@ impl Caller {
     }
 
     pub fn may_read(&self, id: &str) -> bool {
-        self.claims().is_none_or(|claims| claims.read.iter().flatten().any(|pattern| matches(pattern, id)))
+        self.is_granted(id, |claims| &claims.read)
     }
 
     pub fn may_write(&self, id: &str) -> bool {
-        self.claims().is_none_or(|claims| claims.write.iter().flatten().any(|pattern| matches(pattern, id)))
+        self.is_granted(id, |claims| &claims.write)
+    }
+
+    /// Whether one of the patterns grants this channel or session. A guest gets neither.
+    fn is_granted(&self, id: &str, patterns: fn(&Claims) -> &Option<Vec<String>>) -> bool {
+        let grants = |claims| patterns(claims).iter().flatten().any(|pattern| matches(pattern, id));
+        !self.is_guest() && self.claims().is_none_or(grants)
     }
 
     /// The time until the token expires.

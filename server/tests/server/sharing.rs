@@ -1,5 +1,7 @@
 //! A token that names a clip may read it, and do nothing else with it.
 
+use reqwest::Method;
+
 use crate::support::*;
 use crate::uploads::with_upload;
 
@@ -8,6 +10,8 @@ on_every_backend!(
     a_pattern_grants_no_clip,
     a_guest_has_no_jobs_of_its_own,
     a_guest_never_reads_another_user_s_clip_of_the_same_id,
+    a_guest_reads_no_channel_and_no_session,
+    the_guests_of_one_user_have_one_share_of_memory,
 );
 
 fn guest_claims() -> Value {
@@ -82,4 +86,27 @@ async fn a_guest_never_reads_another_user_s_clip_of_the_same_id(backend: Backend
     bo.run(&clip("clp_1", json!([{ "text": "private" }]))).await;
     assert!(waiting.messages().await.is_empty());
     assert_eq!(guest.stream("clp_1").await.named("gone").await["error"]["code"], "CLIP_NOT_FOUND");
+}
+
+async fn a_guest_reads_no_channel_and_no_session(backend: Backend) {
+    let site = backend.deploy_with_logins().await;
+    site.a.login(json!({ "sub": "ana" })).publish(&envelope("pc-1", 1)).await.ok();
+    let guest = site.b.login(json!({ "sub": "ana", "read": ["*"], "shared_by": "ana" }));
+    assert!(guest.read("pc-1&live=false").await.is_empty());
+    assert_eq!(guest.stream("chn_a").await.named("gone").await["error"]["code"], "CLIP_NOT_FOUND");
+}
+
+async fn the_guests_of_one_user_have_one_share_of_memory(backend: Backend) {
+    let site =
+        backend.deploy_with(|config| (config.jwt_secret, config.memory_bytes) = (Some(SECRET.into()), 4 << 20)).await;
+    let open = async |claims| site.b.login(claims).request(Method::GET, "stream?cursor=pc-1").send().await.unwrap();
+    // A share of 1 MiB holds fewer than 30 connections.
+    let mut guests = Vec::new();
+    for number in 0..40 {
+        guests.push(open(with(guest_claims(), "sub", format!("guest {number}"))).await);
+    }
+    assert_eq!(guests[0].status(), 200);
+    assert_eq!(guests[39].status(), 429);
+    assert_eq!(open(json!({ "sub": "ana" })).await.status(), 200);
+    assert_eq!(open(with(guest_claims(), "shared_by", "bo")).await.status(), 200);
 }

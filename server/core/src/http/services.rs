@@ -36,7 +36,11 @@ pub struct Services {
 
 impl Services {
     pub fn memory_of(&self, caller: &Caller) -> Memory {
-        self.memory.for_user(caller.user())
+        match caller.shared_by() {
+            // A user's guests have one share between them. Otherwise a few links could take all of the memory.
+            Some(owner) => self.memory.for_user(Some(&format!("guests of {owner}"))),
+            None => self.memory.for_user(caller.user()),
+        }
     }
 }
 

@@ -17,6 +17,12 @@ pub struct TokenVerifier {
     provider: Option<IdentityProvider>,
 }
 
+#[derive(PartialEq, Eq)]
+pub enum Signer {
+    Secret,
+    IdentityProvider,
+}
+
 impl TokenVerifier {
     /// `None` for a server without logins. It needs a Tokio runtime, in which it fetches the provider's keys.
     pub fn start(config: &Config) -> Result<Option<Self>, String> {
@@ -26,13 +32,15 @@ impl TokenVerifier {
 
     /// The header only chooses between the secret and the provider's keys. Each key is good for one algorithm, so a
     /// public key can never stand in for a secret.
-    pub async fn verify<T: DeserializeOwned>(&self, token: &str) -> Result<T, Error> {
+    pub async fn verify<T: DeserializeOwned>(&self, token: &str) -> Result<(T, Signer), Error> {
         let header = jsonwebtoken::decode_header(token).ok();
         match (header, &self.secret, &self.provider) {
             (Some(header), _, Some(provider)) if keys::ALGORITHMS.contains(&header.alg) => {
-                provider.verify(token, &header).await
+                Ok((provider.verify(token, &header).await?, Signer::IdentityProvider))
             }
-            (Some(header), Some(secret), _) if header.alg == Algorithm::HS256 => verify_with_secret(token, secret),
+            (Some(header), Some(secret), _) if header.alg == Algorithm::HS256 => {
+                Ok((verify_with_secret(token, secret)?, Signer::Secret))
+            }
             _ => Err(invalid_token(&format!("is not a JWT that is signed with {}", self.algorithms()))),
         }
     }
