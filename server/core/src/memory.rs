@@ -9,6 +9,7 @@
 //! | A worker's write; the checkpoints for its claim | four times and twice their size |
 //! | Loading a stored request; what a reader has not yet taken | twice its size |
 //! | An open stream; a part on its way | 32 KiB and 2 KiB for each cursor; 192 KiB |
+//! | An open list | 256 bytes for each row of its `limit` |
 //! | A request to a model | four times its size, until the answer begins |
 //! | A request to a worker | its size and three times its inline files, until the answer begins |
 //! | An answer with over 256 KiB in one line, event or unfinished item | 8 MiB, or 64 MiB once that passes 2 MiB |

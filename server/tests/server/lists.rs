@@ -9,6 +9,7 @@ on_every_backend!(
     only_what_has_changed_is_sent,
     a_clip_leaves_its_lists_when_it_expires,
     a_bad_list_is_refused_and_one_that_is_too_large_is_gone,
+    open_lists_count_against_their_user_s_memory_by_their_limits,
 );
 
 fn tagged(id: &str, tags: Value) -> Value {
@@ -115,4 +116,16 @@ async fn a_bad_list_is_refused_and_one_that_is_too_large_is_gone(backend: Backen
     }
     assert_eq!(site.a.stream("list.9").await.named("gone").await["error"]["code"], "CLIP_TOO_LARGE");
     assert_eq!(site.a.list(1, "").await.column("clip_id"), json!(["clp_8"]));
+}
+
+async fn open_lists_count_against_their_user_s_memory_by_their_limits(backend: Backend) {
+    let site =
+        backend.deploy_with(|config| (config.jwt_secret, config.memory_bytes) = (Some(SECRET.into()), 8 << 20)).await;
+    let [ana, bo] = ["ana", "bo"].map(|sub| site.a.login(json!({ "sub": sub })));
+    let lists = |limit| Vec::from_iter((0..5).map(|name| format!("list.{limit}..{name}"))).join("&cursor=");
+    let _open = ana.stream(&lists(1000)).await;
+    let more = format!("stream?live=false&cursor={}", lists(1000));
+    ana.get(&more).await.refused(429, "CLIP_RATE_LIMITED", "your share");
+    ana.stream(&lists(50)).await.named("sync").await;
+    bo.stream(&lists(1000)).await.named("sync").await;
 }

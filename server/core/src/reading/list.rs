@@ -1,6 +1,5 @@
 //! Follows the caller's newest clips. A list has no log: each change is a `sync` with its rows as they are then.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,14 +10,13 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::cursor::Cursor;
 use super::events;
 use super::follower::{Batch, Connection};
-use super::list_rows::{Loaded, load_entries};
+use super::list_rows::{KnownRows, Loaded, load_list};
 use crate::auth::read_only;
 use crate::error::{Error, ErrorCode};
 use crate::ids::ListId;
 use crate::jobs::Records;
-use crate::store::{ListQuery, ListedClip, Watch, list_watch_id};
+use crate::store::{ListQuery, Watch, list_watch_id};
 use crate::wire::SyncEvent;
-use crate::{digest, frames};
 
 /// Changes that follow each other within this time share one read and one event.
 const PACE: Duration = Duration::from_millis(200);
@@ -28,24 +26,25 @@ const MAX_TRIES: u32 = 20;
 pub struct ListFollower {
     connection: Arc<Connection>,
     records: Records,
-    /// Its `seq` counts this connection's events, and its epoch is a digest of the rows that the reader has.
-    cursor: Cursor,
+    id: String,
     query: ListQuery,
-    /// The place of each of those rows, by its version.
-    places: HashMap<String, usize>,
+    /// How many events this connection has had.
+    head: u64,
+    known: Arc<KnownRows>,
 }
 
 impl ListFollower {
     pub fn new(connection: Arc<Connection>, records: Records, cursor: Cursor, ListId { limit, tag }: ListId) -> Self {
         let query = ListQuery { owner: connection.caller.user().map(Into::into), tag, limit };
-        Self { connection, records, cursor: Cursor { seq: 0, ..cursor }, query, places: HashMap::new() }
+        let known = Arc::new(KnownRows::at(cursor.epoch.as_deref().unwrap_or_default()));
+        Self { connection, records, id: cursor.id, query, head: 0, known }
     }
 
     pub fn follow(mut self) -> impl Stream<Item = Result<Batch, Error>> {
         try_stream! {
             let connection = self.connection.clone();
             if connection.caller.is_guest() {
-                yield connection.gone(&self.cursor.id, read_only());
+                yield connection.gone(&self.id, read_only());
                 return;
             }
             let watch_id = list_watch_id(self.query.owner.as_deref());
@@ -71,36 +70,25 @@ impl ListFollower {
 
     /// `None` if this connection has sent the list as it is.
     async fn read(&mut self) -> Result<Option<Batch>, Error> {
-        let Connection { store, loader, memory, caller, style, .. } = &*self.connection;
+        let Connection { loader, memory, caller, style, .. } = &*self.connection;
         for _ in 0..MAX_TRIES {
-            let clips = store.list(&self.query).await?;
-            let versions: Vec<_> = clips.iter().map(version).collect();
-            let epoch = &digest::of_bytes(versions.concat().as_bytes())[..16];
-            let is_known = self.cursor.epoch.as_deref() == Some(epoch);
-            if is_known && self.cursor.seq > 0 {
+            let load = || load_list(self.records.clone(), self.query.clone(), self.known.clone());
+            let (loaded, reservation) = loader.within_budget(memory, load).await?;
+            let (entries, known) = match loaded {
+                Loaded::Rows { entries, known } => (entries, known),
+                Loaded::Outdated => continue,
+                Loaded::TooLarge(error) => return Ok(Some(self.connection.gone(&self.id, error))),
+            };
+            if known.epoch == self.known.epoch && self.head > 0 {
                 return Ok(None);
             }
-            let place = |index| if is_known { Some(index) } else { self.places.get(&versions[index]).copied() };
-            let wanted: Arc<[_]> = clips.into_iter().enumerate().map(|(index, clip)| (clip, place(index))).collect();
-            let (loaded, reservation) =
-                loader.within_budget(memory, || load_entries(self.records.clone(), wanted.clone())).await?;
-            let rows = match loaded {
-                Loaded::Entries(entries) => Some(entries),
-                Loaded::Outdated => continue,
-                Loaded::TooLarge(error) => return Ok(Some(self.connection.gone(&self.cursor.id, error))),
-            };
-            (self.cursor.seq, self.cursor.epoch) = (self.cursor.seq + 1, Some(epoch.into()));
-            self.places = versions.into_iter().zip(0..).collect();
-            let (stream, head, user) = (self.cursor.id.clone(), self.cursor.seq, caller.user().map(Into::into));
-            let sync = SyncEvent { stream, epoch: epoch.into(), from: head + 1, head, user, snapshot: None, rows };
+            (self.head, self.known) = (self.head + 1, Arc::new(known));
+            let (stream, epoch, head) = (self.id.clone(), self.known.epoch.clone(), self.head);
+            let user = caller.user().map(Into::into);
+            let sync = SyncEvent { stream, epoch, from: head + 1, head, user, snapshot: None, rows: Some(entries) };
             let events = events::sync(&sync, None, *style);
             return Ok(Some(Batch { events, seq: Some(head), _memory: Some(reservation) }));
         }
         Err(Error::new(ErrorCode::Interrupted, "The list keeps changing while it is read."))
     }
-}
-
-/// It changes whenever the clip's row does.
-fn version(ListedClip { id, epoch, end, standing, .. }: &ListedClip) -> String {
-    String::from_utf8_lossy(&frames::encode(&(id, &**epoch, end.is_some(), standing))).into()
 }

@@ -1,5 +1,6 @@
 //! Makes the rows of a list. Each takes a few reads, however long its clip is.
 
+use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -9,16 +10,36 @@ use serde::Deserialize;
 
 use crate::error::{Error, ErrorCode};
 use crate::jobs::{REQUEST_ENTRY, Records, unless_damaged};
-use crate::store::{End, ListedClip, Standing, StoreError};
+use crate::store::{End, ListQuery, ListedClip, Standing, StoreError};
 use crate::upstream::encoded_len;
 use crate::wire::{ListEntry, ListRow, ListStatus, RawJson};
+use crate::{digest, frames};
 
 /// The rows travel in one event, which must stay well within what a client reads as one.
 const MAX_BYTES: usize = 8 << 20;
 const CONCURRENT_ROWS: usize = 25;
 
+/// The rows that a reader has.
+pub struct KnownRows {
+    /// A digest of them all.
+    pub epoch: String,
+    /// The place of each, by its version.
+    places: HashMap<String, usize>,
+}
+
+impl KnownRows {
+    /// Those of a reader that has just connected, and has named only their epoch.
+    pub fn at(epoch: &str) -> Self {
+        Self { epoch: epoch.into(), places: HashMap::new() }
+    }
+}
+
 pub enum Loaded {
-    Entries(Vec<ListEntry>),
+    /// `known` is what the reader has once it has taken the entries.
+    Rows {
+        entries: Vec<ListEntry>,
+        known: KnownRows,
+    },
     /// A clip has been erased or has begun a new history since it was listed.
     Outdated,
     TooLarge(Error),
@@ -37,12 +58,17 @@ struct ErrorFields {
     code: String,
 }
 
-/// Each clip comes with the place at which the reader has its row, if it has. Also returns the memory that it takes.
-pub async fn load_entries(
+/// Reads the list, and those of its rows that the reader lacks. Also returns the memory that they take.
+pub async fn load_list(
     records: Records,
-    clips: Arc<[(ListedClip, Option<usize>)]>,
+    query: ListQuery,
+    known: Arc<KnownRows>,
 ) -> Result<(Loaded, usize), StoreError> {
-    let load = |index: usize| load_entry(&records, &clips[index].0, clips[index].1);
+    let clips = records.store.list(&query).await?;
+    let versions: Vec<_> = clips.iter().map(version).collect();
+    let epoch = digest::of_bytes(versions.concat().as_bytes())[..16].to_owned();
+    let place = |index| if epoch == known.epoch { Some(index) } else { known.places.get(&versions[index]).copied() };
+    let load = |index: usize| load_entry(&records, &clips[index], place(index));
     let mut loading = pin!(stream::iter(0..clips.len()).map(load).buffered(CONCURRENT_ROWS));
     let (mut entries, mut bytes) = (Vec::new(), 0);
     while let Some(entry) = loading.try_next().await? {
@@ -54,8 +80,14 @@ pub async fn load_entries(
         }
         entries.push(entry);
     }
+    let known = KnownRows { epoch: epoch.clone(), places: versions.iter().cloned().zip(0..).collect() };
     // The event is a second copy.
-    Ok((Loaded::Entries(entries), 2 * bytes))
+    Ok((Loaded::Rows { entries, known }, 2 * bytes))
+}
+
+/// It changes whenever the clip's row does.
+fn version(ListedClip { id, epoch, end, standing, .. }: &ListedClip) -> String {
+    String::from_utf8_lossy(&frames::encode(&(id, &**epoch, end.is_some(), standing))).into()
 }
 
 async fn load_entry(

@@ -38,6 +38,8 @@ use crate::wire::PingEvent;
 /// What an open connection holds with nothing to send, and what each of its cursors and agents adds.
 const CONNECTION_BYTES: usize = 32 << 10;
 const CURSOR_BYTES: usize = 2 << 10;
+/// What a list remembers of each row that it has sent.
+const LIST_ROW_BYTES: usize = 256;
 /// How much a stream reads at once. Many streams on one connection read less each.
 const PAGE_BYTES: usize = 256 << 10;
 const CONNECTION_PAGE_BYTES: usize = 1 << 20;
@@ -84,7 +86,9 @@ impl Readers {
         memory: Memory,
         ReadRequest { cursors, agents, options }: ReadRequest,
     ) -> Result<impl Stream<Item = Bytes> + use<>, Error> {
-        let reservation = memory.try_reserve(CONNECTION_BYTES + CURSOR_BYTES * (cursors.len() + agents.len()))?;
+        let rows: usize = cursors.iter().flat_map(|cursor| &cursor.list).map(|list| list.limit).sum();
+        let bytes = CONNECTION_BYTES + CURSOR_BYTES * (cursors.len() + agents.len()) + LIST_ROW_BYTES * rows;
+        let reservation = memory.try_reserve(bytes)?;
         let heartbeat = self.config.heartbeat();
         let agents = agents.into_iter().filter(|(channel, _)| caller.may_write(channel));
         let leases = agents.map(|(channel, agent)| Lease::Agent { channel, agent });
