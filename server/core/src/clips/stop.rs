@@ -115,6 +115,7 @@ impl Stopper {
             stream::iter(ids.clone()).map(Ok).try_for_each_concurrent(CONCURRENT_CALLS, erase).await?;
             erased = ids;
         }
+        self.records.store.purge().await?;
         self.uploads.delete_all_of(user).await?;
         tracing::info!("erased a user's data");
         Ok(())

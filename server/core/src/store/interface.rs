@@ -66,6 +66,11 @@ pub trait Store: Send + Sync + 'static {
 
     async fn delete(&self, id: &str) -> Result<()>;
 
+    /// Returns once nothing is left of the deleted logs, for a store that removes their messages in the background.
+    async fn purge(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The newest of the logs that [are listed](Header::is_listed), in a time that does not grow with the others. Each
     /// change to the answer is announced under [`list_watch_id`](super::list_watch_id).
     async fn list(&self, query: &ListQuery) -> Result<Vec<ListedClip>>;

@@ -7,7 +7,8 @@ use crate::support::*;
 on_every_store!(
     a_row_follows_questions_and_output_that_is_taken_back,
     a_list_closes_at_a_shutdown,
-    an_erased_user_s_worker_is_locked_out
+    an_erased_user_s_worker_is_locked_out,
+    nothing_of_an_erased_user_is_stored_once_the_server_says_so,
 );
 
 async fn a_row_follows_questions_and_output_that_is_taken_back(storage: Storage) {
@@ -53,4 +54,38 @@ async fn an_erased_user_s_worker_is_locked_out(storage: Storage) {
     assert!(site.hook.call().await.body.to_string().contains("CLIP_CANCELLED"));
     site.b.stream("clp_1").await.named("gone").await;
     assert!(site.b.list(50, "").await.rows.is_empty());
+}
+
+async fn nothing_of_an_erased_user_is_stored_once_the_server_says_so(storage: Storage) {
+    let mut site = Cluster::start(storage, &[]).await;
+    let user = site.a.login(json!({ "sub": "forget-me" }));
+    user.upload("fil_1", 0, "forget-me").await.ok();
+    user.publish(&envelope("pc-1", "forget-me")).await.ok();
+    let mut writers = Vec::new();
+    for id in ["clp_done", "clp_asking", "clp_running"] {
+        let request = json!({ "clip_id": id, "model": "research", "input": "forget-me", "tags": ["forget-me"] });
+        user.start(&with(request, "meta", "forget-me")).await.ok();
+        writers.push(site.next_run().await);
+    }
+    // Another user's running job keeps the journal from being cut.
+    site.begin("clp_other").await.write(json!([{ "text": "a" }])).await;
+    writers[0].write(json!([{ "done": true, "result": "forget-me" }])).await;
+    writers[1].write(json!([{ "ask": "send", "data": "forget-me" }])).await;
+    writers[2].write(json!([{ "progress": 1, "message": "forget-me" }])).await;
+
+    erase(&site.b, "forget-me").await;
+    site.kill().await;
+    let stored = match &site.redis {
+        Some(redis) => std::fs::read(redis.save().await).unwrap(),
+        None => {
+            // The copy has every row, and none of the freed pages.
+            let copy = site.folder.path().join("copy.sqlite");
+            let database =
+                rusqlite::Connection::open(site.folder.path().join("paperclip-data/paperclip.sqlite")).unwrap();
+            database.execute("VACUUM INTO ?", [copy.to_str().unwrap()]).unwrap();
+            std::fs::read(copy).unwrap()
+        }
+    };
+    let stored = String::from_utf8_lossy(&stored);
+    assert_eq!((stored.contains("clp_other"), stored.contains("forget-me")), (true, false));
 }

@@ -131,6 +131,13 @@ impl Database {
         Ok(())
     }
 
+    /// Purges, and also deletes the deleted logs' rows in the journal. Returns whether there is more to purge.
+    pub fn purge_now(&mut self) -> Result<bool> {
+        self.purge()?;
+        self.connection.run("DELETE FROM journal WHERE log NOT IN (SELECT key FROM logs)", [])?;
+        Ok(self.connection.value::<i64>("SELECT log FROM deleted LIMIT 1", [])?.is_some())
+    }
+
     /// Returns whether the log may have more.
     fn delete_some_segments(&self, key: i64) -> Result<bool> {
         let sql = "DELETE FROM segments WHERE rowid IN (SELECT rowid FROM segments WHERE log = ? LIMIT ?)";

@@ -157,6 +157,11 @@ impl Store for SqliteStore {
         self.call(move |database| database.delete(&id)).await
     }
 
+    async fn purge(&self) -> Result<()> {
+        while self.call(Database::purge_now).await? {}
+        Ok(())
+    }
+
     async fn list(&self, query: &ListQuery) -> Result<Vec<ListedClip>> {
         let query = query.clone();
         self.call(move |database| lists::read(&database.connection, &query)).await
