@@ -2,8 +2,10 @@
 import type { ClipState } from 'paperclip-client'
 import { mkdirSync, readFileSync, renameSync, statSync } from 'node:fs'
 import { basename, join as joinPath } from 'node:path'
-import { ANALYST, RESULTS_SESSION, WATCHER, type Dropped, type Outcome } from './contract'
+import { analyze } from './analyze'
+import { ANALYST, WAITING_STEP, type Dropped, type Outcome } from './contract'
 import { join, setting } from './join'
+import { announce } from './news'
 
 const inbox = setting('INBOX')
 const { client, agent } = join(ANALYST)
@@ -21,7 +23,7 @@ function outcomeOf(name: string, clip: ClipState): Outcome {
   return { type: 'file_analysis_result', data: { name, clip_id: clip.clipId!, words, terms } }
 }
 
-agent.on<Dropped>('file_changed', async ({ file_path }, message) => {
+agent.on<Dropped>('file_changed', async ({ file_path }) => {
   // A message names a document in the inbox, never any other file.
   const name = basename(file_path)
   const path = joinPath(inbox, name)
@@ -30,23 +32,16 @@ agent.on<Dropped>('file_changed', async ({ file_path }, message) => {
   if (version === undefined) return
 
   const began = Date.now()
-  const clip = await client.startClip({
-    model: 'analyzer',
-    messages: [{ role: 'user', content: 'Analyze this document.' }],
-    file_attachments: [new File([readFileSync(path)], name)],
-    meta: { title: name },
-    options: { pace_ms: Number(process.env.PACE_MS ?? 0) },
-  }).done
+  const document = new File([readFileSync(path)], name)
+  const clip = await analyze(client, document, { pace_ms: Number(process.env.PACE_MS ?? 0) })
 
   const outcome = outcomeOf(name, clip)
   const analyzed = outcome.type === 'file_analysis_result'
-  const trace = [
-    { service: WATCHER, duration_ms: Math.max(0, began - message.timestamp), status: 'success' },
+  await announce(client, agent, outcome, [
+    // The file tells how long it has waited. The message cannot, since a replay has a new time.
+    { service: WAITING_STEP, duration_ms: Math.max(0, Math.round(began - version)), status: 'success' },
     { service: ANALYST, duration_ms: Date.now() - began, status: analyzed ? 'success' : 'error' },
-  ]
-  await client.publish(RESULTS_SESSION, outcome, { trace })
-  if (analyzed) await agent.emit('analysis_ready', outcome.data)
-  else await agent.emit('analysis_failed', { name, reason: outcome.message })
+  ])
 
   // Last, so that a crash leaves it to be done again. If it was written to meanwhile, another message follows.
   if (changedAt(path) !== version) return

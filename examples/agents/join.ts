@@ -1,4 +1,5 @@
 import { createClient, type Agent, type PaperclipClient } from 'paperclip-client'
+import { CHANNEL } from './contract'
 
 export function setting(name: string): string {
   const value = process.env[name]
@@ -8,8 +9,10 @@ export function setting(name: string): string {
 
 /** Binds this process as an agent. When asked to stop it leaves first, so that it is not reported failed. */
 export function join(agentId: string): { client: PaperclipClient; agent: Agent } {
-  const client = createClient({ baseUrl: setting('PAPERCLIP_URL') })
-  const agent = client.channel().bind(agentId)
+  const token = process.env.PAPERCLIP_TOKEN
+  const headers = token ? { authorization: `Bearer ${token}` } : undefined
+  const client = createClient({ baseUrl: setting('PAPERCLIP_URL'), headers })
+  const agent = client.channel(CHANNEL).bind(agentId)
   process.once('SIGTERM', () => {
     // The server may be stopping too.
     setTimeout(() => process.exit(), 2000)

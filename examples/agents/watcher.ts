@@ -3,16 +3,17 @@ import { watch } from 'chokidar'
 import { basename, resolve } from 'node:path'
 import { ANALYST, WATCHER, type Dropped } from './contract'
 import { join, setting } from './join'
+import { announce } from './news'
 
 const inbox = resolve(setting('INBOX'))
-const { agent } = join(WATCHER)
+const { client, agent } = join(WATCHER)
 
 function offer(path: string): void {
   const document: Dropped = { name: basename(path), file_path: path }
   // If the analyst is away the fallback runs, and the message is replayed when it is back.
   agent
     .send(ANALYST, 'file_changed', document, {
-      fallback: () => agent.emit('analysis_delayed', { name: document.name }),
+      fallback: () => announce(client, agent, { type: 'session_state', name: document.name, state: 'delayed' }),
     })
     .catch((error: Error) => console.error(`${document.name} stays in the inbox: ${error.message}`))
 }
