@@ -32,9 +32,14 @@ async function keepRunning(agentId: string, settings: Settings): Promise<never> 
 
 // A short heartbeat, so that a killed agent shows as failed within seconds.
 process.env.PAPERCLIP_HEARTBEAT_MS ??= '2000'
-const { serverUrl, demoUrl } = await startDemo(['--schemas', besideExample('schemas'), ...process.argv.slice(2)])
+const { serverUrl, demoUrl, logins } = await startDemo([
+  '--schemas',
+  besideExample('schemas'),
+  ...process.argv.slice(2),
+])
 const settings: Settings = {
   PAPERCLIP_URL: serverUrl,
+  PAPERCLIP_TOKEN: await logins.agentToken(),
   INBOX: process.env.INBOX ?? besideExample('inbox'),
   WEBHOOK_URL: process.env.WEBHOOK_URL ?? (await printingWebhook()),
   PACE_MS: process.env.PACE_MS ?? '30',

@@ -1,39 +1,32 @@
-import type { ReactElement } from 'react'
+import { createClient } from 'paperclip-client'
+import { PaperclipDevtools } from 'paperclip-client/devtools'
+import { PaperclipProvider } from 'paperclip-client/react'
+import { lazy, Suspense, type ReactElement } from 'react'
+import { OWNER } from '../contract'
 import { AgentsPage } from './agents/agents-page'
 import { AnalyzePage } from './analyze/analyze-page'
-import { AskPage } from './ask/ask-page'
-import { hrefOf, useRoute, type Page } from './route'
-import { ConnectionSwitch } from './common/connection'
+import { loginHeaders } from './backend-calls'
+import { Masthead } from './masthead/masthead'
+import { useRoute } from './route'
+import { SharedPage } from './shared/shared-page'
 
-const TABS: [Page, string][] = [
-  ['analyze', 'Analyze'],
-  ['ask', 'Ask a model'],
-  ['agents', 'Agents'],
-]
+const AskPage = lazy(async () => ({ default: (await import('./ask/ask-page')).AskPage }))
+
+// A scope turns the IndexedDB cache on, and says whose it is. The client does nothing until it is used.
+const client = createClient({ scope: OWNER, headers: loginHeaders })
 
 export function App(): ReactElement {
-  const { page, clipId } = useRoute()
+  const { page, clipId, token } = useRoute()
+  if (page === 'shared') return <SharedPage key={token} clipId={clipId} token={token} />
   return (
-    <>
-      <header className="masthead">
-        <a className="brand" href={hrefOf('analyze')}>
-          <img src="/icon.svg" alt="" width={30} height={30} />
-          Paperclip
-        </a>
-        <nav aria-label="Demos">
-          {TABS.map(([tab, label]) => (
-            <a key={tab} href={hrefOf(tab)} aria-current={tab === page ? 'page' : undefined}>
-              {label}
-            </a>
-          ))}
-        </nav>
-        <ConnectionSwitch />
-      </header>
+    <PaperclipProvider client={client}>
+      <Masthead page={page} />
       <main>
         {page === 'analyze' && <AnalyzePage clipId={clipId} />}
-        {page === 'ask' && <AskPage />}
+        <Suspense>{page === 'ask' && <AskPage />}</Suspense>
         {page === 'agents' && <AgentsPage />}
       </main>
-    </>
+      <PaperclipDevtools />
+    </PaperclipProvider>
   )
 }

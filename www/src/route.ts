@@ -1,9 +1,18 @@
 import { useSyncExternalStore } from 'react'
 
-export type Page = 'analyze' | 'ask' | 'agents'
+const PAGES = ['analyze', 'ask', 'agents', 'shared'] as const
 
-export function hrefOf(page: Page, clipId?: string): string {
-  return clipId ? `#/${page}/${clipId}` : `#/${page}`
+export type Page = (typeof PAGES)[number]
+
+export interface Route {
+  page: Page
+  clipId: string | undefined
+  /** A guest's token. Browsers send no fragment to a server, so it stays out of logs. */
+  token: string | undefined
+}
+
+export function hrefOf(page: Page, ...parts: string[]): string {
+  return ['#', page, ...parts].join('/')
 }
 
 function onHashChange(listener: () => void): () => void {
@@ -11,10 +20,11 @@ function onHashChange(listener: () => void): () => void {
   return () => removeEventListener('hashchange', listener)
 }
 
-export function useRoute(): { page: Page; clipId: string | undefined } {
-  const [, page, id = ''] = useSyncExternalStore(onHashChange, () => location.hash).split('/')
+export function useRoute(): Route {
+  const [, page, id = '', token = ''] = useSyncExternalStore(onHashChange, () => location.hash).split('/')
   return {
-    page: page === 'ask' || page === 'agents' ? page : 'analyze',
+    page: PAGES.find((known) => known === page) ?? 'analyze',
     clipId: /^clp_[\w-]{1,92}$/.test(id) ? id : undefined,
+    token: /^[\w.-]+$/.test(token) ? token : undefined,
   }
 }

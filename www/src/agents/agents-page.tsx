@@ -34,16 +34,17 @@ export function AgentsPage(): ReactElement {
 }
 
 function Agent({ id, job }: { id: string; job: string }): ReactElement {
-  const { state, lastChanged, error } = usePaperclipState(id)
+  const { state, lastChanged, error, left, connection } = usePaperclipState(id)
+  const unheard = connection === 'live' ? 'Not heard from yet' : 'Not known without a connection'
   return (
     <li className="card agent" data-state={state}>
       <div className="job-title">
         <h2>{id}</h2>
-        <Badge label={id} value={state} />
+        <Badge label={id} value={left ? 'stopped' : state} />
       </div>
       <p>{job}</p>
       <p className="hint">
-        {lastChanged ? `Since ${formatTime(lastChanged)}` : 'Not heard from yet'}
+        {lastChanged ? `Since ${formatTime(lastChanged)}` : unheard}
         {error && ` · ${error}`}
       </p>
     </li>

@@ -6,8 +6,8 @@ import { formatTime } from '../common/format'
 const KEPT_EVENTS = 100
 
 function subjectOf(message: ChannelMessage): string {
-  const { name, target } = (message.payload ?? {}) as { name?: unknown; target?: unknown }
-  const subject = name ?? target
+  const { name, target, reason } = (message.payload ?? {}) as Record<string, unknown>
+  const subject = name ?? target ?? reason
   return typeof subject === 'string' ? subject : ''
 }
 

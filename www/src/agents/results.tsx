@@ -1,18 +1,28 @@
+import type { TraceStep } from 'paperclip-client'
 import { usePaperclipStream } from 'paperclip-client/react'
 import type { ReactElement } from 'react'
-import { RESULTS_SESSION, type Outcome } from '../../../examples/agents/contract'
+import { NEWS_SESSION, WAITING_STEP, type News } from '../../../examples/agents/contract'
+import { isCutOff } from '../common/connection'
+import { formatDuration, formatWords } from '../common/format'
 import { hrefOf } from '../route'
-import { formatCount } from '../common/format'
+
+function describeStep({ service, duration_ms = 0 }: TraceStep): string {
+  return `${service === WAITING_STEP ? 'waited' : service} ${formatDuration(duration_ms)}`
+}
 
 export function Results(): ReactElement {
-  const { envelopes } = usePaperclipStream(RESULTS_SESSION)
+  const { envelopes, connection } = usePaperclipStream(NEWS_SESSION)
+  const isEmpty = envelopes.every(({ payload }) => payload.type === 'session_state')
   return (
     <section className="card feed">
       <h2 id="results-title">Results</h2>
-      {envelopes.length === 0 && <p className="hint">No document has been analyzed yet.</p>}
+      {/* An empty session means that there is nothing only once the server has been asked. */}
+      {isEmpty && connection === 'live' && <p className="hint">No document has been analyzed yet.</p>}
+      {isEmpty && isCutOff(connection) && <p className="hint">The results need a connection to load.</p>}
       <ul aria-labelledby="results-title">
         {[...envelopes].reverse().map(({ seq, payload, trace }) => {
-          const outcome = payload as Outcome
+          const outcome = payload as News
+          if (outcome.type === 'session_state') return null
           return (
             <li className="result" key={seq}>
               {outcome.type === 'error_report' ? (
@@ -26,11 +36,11 @@ export function Results(): ReactElement {
                     {outcome.data.name}
                   </a>
                   <p>
-                    {formatCount(outcome.data.words)} words · {outcome.data.terms.join(', ')}
+                    {formatWords(outcome.data.words)} · {outcome.data.terms.join(', ')}
                   </p>
                 </>
               )}
-              <small>{trace?.map((step) => `${step.service} ${step.duration_ms} ms`).join(' → ')}</small>
+              <small>{trace?.map(describeStep).join(' → ')}</small>
             </li>
           )
         })}

@@ -1,29 +1,20 @@
+import type { ClipRequest } from 'paperclip-client'
 import { useClipState } from 'paperclip-client/react'
-import { useState, type ReactElement } from 'react'
+import { useRef, type ReactElement } from 'react'
 import { hrefOf } from '../route'
-import { ANALYZER } from './analysis'
-import { DropZone } from './drop-zone'
 import { History } from './history'
-import { Report } from './report'
-import sampleText from './sample.txt?raw'
-
-const WATCHABLE_PACE_MS = 120
-const sample = new File([sampleText], 'A river from source to sea.txt', { type: 'text/plain' })
+import { OwnReport } from './own-report'
+import { Picker } from './picker'
+import { Welcome } from './welcome'
 
 export function AnalyzePage({ clipId }: { clipId: string | undefined }): ReactElement {
-  const [slow, setSlow] = useState(true)
-  // The key brings the latest analysis back after a reload. A link to a past one wins over it.
+  const fileInput = useRef<HTMLInputElement>(null)
+  // The key brings the latest report back after a reload. A link to a past one wins over it.
   const latest = useClipState({ key: 'analysis', select: (state) => state.clipId })
-  const { state, cancel } = useClipState({ key: 'analysis', clipId })
+  const { state, cancel, answer } = useClipState({ key: 'analysis', clipId })
 
-  function analyze(file: File): void {
-    latest.startClip({
-      model: ANALYZER,
-      messages: [{ role: 'user', content: 'Analyze this document.' }],
-      file_attachments: [file],
-      meta: { title: file.name },
-      options: { pace_ms: slow ? WATCHABLE_PACE_MS : 0 },
-    })
+  function start(request: ClipRequest): void {
+    latest.startClip(request)
     location.hash = hrefOf('analyze')
   }
 
@@ -34,48 +25,21 @@ export function AnalyzePage({ clipId }: { clipId: string | undefined }): ReactEl
 
   return (
     <div className="analyze">
-      <section className="picker card" aria-label="New analysis">
-        <DropZone onFile={analyze} />
-        <button className="button primary" onClick={() => analyze(sample)}>
-          Use the sample
-        </button>
-        <label className="switch">
-          Slow enough to watch
-          <input type="checkbox" role="switch" checked={slow} onChange={() => setSlow(!slow)} />
-        </label>
-      </section>
+      <Picker inputRef={fileInput} onStart={start} />
       <div className="stage">
-        {state.clipId ? <Report state={state} onCancel={cancel} /> : !state.restoring && <Welcome />}
+        {state.clipId && !state.removed ? (
+          <OwnReport
+            key={state.clipId}
+            state={state}
+            onCancel={cancel}
+            onAnswer={answer}
+            onChooseAnother={() => fileInput.current?.click()}
+          />
+        ) : (
+          !state.restoring && <Welcome />
+        )}
       </div>
-      <History shownId={state.clipId} onRemove={letGoOf} />
+      <History shownId={state.clipId} onRemoved={letGoOf} />
     </div>
-  )
-}
-
-function Welcome(): ReactElement {
-  return (
-    <section className="welcome card">
-      <h1>
-        Start a long job. <em>Then try to lose it.</em>
-      </h1>
-      <p>
-        The server reads your document and streams back a summary, a table, a chart and a file. While it works, do your
-        worst.
-      </p>
-      <ol>
-        <li>
-          <strong>Cut the connection</strong>
-          The job goes on. Switch it back, and only what you missed is fetched.
-        </li>
-        <li>
-          <strong>Reload the page</strong>
-          What had arrived is back at once, and the rest follows.
-        </li>
-        <li>
-          <strong>Go offline</strong>
-          This page and every past analysis still open, with no server.
-        </li>
-      </ol>
-    </section>
   )
 }

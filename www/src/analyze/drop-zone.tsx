@@ -1,40 +1,42 @@
-import { useState, type ChangeEvent, type DragEvent, type ReactElement } from 'react'
+import { useEffect, useEffectEvent, useState, type ChangeEvent, type ReactElement, type Ref } from 'react'
 import { Icon } from '../common/icon'
 
-export function DropZone({ onFile }: { onFile: (file: File) => void }): ReactElement {
+interface Props {
+  inputRef: Ref<HTMLInputElement>
+  onFiles: (files: File[]) => void
+}
+
+export function DropZone({ inputRef, onFiles }: Props): ReactElement {
   const [hovering, setHovering] = useState(false)
 
-  function hover(event: DragEvent): void {
+  const follow = useEffectEvent((event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes('Files')) return
     event.preventDefault()
-    setHovering(true)
-  }
+    setHovering(event.type === 'dragover')
+    if (event.type === 'drop') onFiles([...event.dataTransfer.files])
+  })
 
-  function drop(event: DragEvent): void {
-    event.preventDefault()
-    setHovering(false)
-    const file = event.dataTransfer.files[0]
-    if (file) onFile(file)
-  }
+  // The whole page takes a drop. Otherwise the browser would leave it to show a file that just missed.
+  useEffect(() => {
+    const listening = new AbortController()
+    for (const type of ['dragover', 'dragleave', 'drop'] as const) {
+      addEventListener(type, (event) => follow(event), { signal: listening.signal })
+    }
+    return () => listening.abort()
+  }, [])
 
   function pick({ target }: ChangeEvent<HTMLInputElement>): void {
-    const file = target.files?.[0]
-    if (file) onFile(file)
+    onFiles([...(target.files ?? [])])
     // Otherwise picking the same file again would fire no event.
     target.value = ''
   }
 
   return (
-    <label
-      className="dropzone"
-      data-hovering={hovering}
-      onDragOver={hover}
-      onDragLeave={() => setHovering(false)}
-      onDrop={drop}
-    >
+    <label className="dropzone" data-hovering={hovering}>
       <Icon name="upload" />
-      <strong>Choose a document</strong>
-      <span>or drop it here: any text file</span>
-      <input className="visually-hidden" type="file" onChange={pick} />
+      <strong>Choose documents</strong>
+      <span>or drop them here: PDF, Word or text</span>
+      <input ref={inputRef} className="visually-hidden" type="file" multiple onChange={pick} />
     </label>
   )
 }

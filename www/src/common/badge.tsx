@@ -10,6 +10,7 @@ const TONES: Record<string, 'good' | 'busy' | 'warn' | 'bad'> = {
   processing: 'busy',
   streaming: 'busy',
   connecting: 'busy',
+  waiting: 'warn',
   reconnecting: 'warn',
   offline: 'warn',
   error: 'bad',

@@ -1,28 +1,5 @@
-import { execFile } from 'node:child_process'
 import type { ServerResponse } from 'node:http'
-import { join } from 'node:path'
-import { promisify } from 'node:util'
-import { root } from '../../../scripts/lib/paths'
-import { PRINTED_ADDRESS, startProcess } from '../../../scripts/lib/process'
-import { forward, removeDir, serve, tempDir } from '../../support'
-
-const vite = join(root, 'node_modules/vite/bin/vite.js')
-
-/** The demo, built and served as `npm start` does. In processes of their own, as Vitest has set NODE_ENV. */
-export async function serveDemo(api: string) {
-  const dir = tempDir('demo')
-  const options = { cwd: root, env: { ...process.env, NODE_ENV: 'production', PAPERCLIP_URL: api } }
-  await promisify(execFile)(process.execPath, [vite, 'build', 'www', '--outDir', dir], options)
-  const args = [vite, 'preview', 'www', '--outDir', dir, '--host', '127.0.0.1', '--port', '0']
-  const preview = await startProcess(process.execPath, args, { ...options, ready: PRINTED_ADDRESS })
-  return {
-    url: preview.announced,
-    async stop() {
-      await preview.stop('SIGKILL')
-      removeDir(dir)
-    },
-  }
-}
+import { forward, serve } from '../../support'
 
 function cutAfter(response: ServerResponse, budget: number, onCut: () => void) {
   const write = response.write.bind(response)

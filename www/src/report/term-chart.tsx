@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useRef, type ReactElement } from 'react'
 import uPlot from 'uplot'
 import 'uplot/dist/uPlot.min.css'
-import type { ChartPoint } from './analysis'
+import type { ChartPoint } from '../../contract'
 
 const HEIGHT = 230
 // Each reads on both the light and the dark background.

@@ -1,6 +1,6 @@
 import type { ReactElement } from 'react'
 import { formatCount } from '../common/format'
-import type { TermCount } from './analysis'
+import type { TermCount } from '../../contract'
 
 export function TermTable({ rows }: { rows: TermCount[] }): ReactElement {
   const highest = rows[0]?.count ?? 1

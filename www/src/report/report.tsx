@@ -1,29 +1,28 @@
 import type { ClipState } from 'paperclip-client'
-import type { ReactElement } from 'react'
+import type { ReactElement, ReactNode } from 'react'
+import type { Quotes, Totals } from '../../contract'
 import { formatBytes, formatCount } from '../common/format'
-import { isRunning, JobHeader } from '../common/job-header'
-import { itemOf, titleOf, type Totals } from './analysis'
 import { DownloadLink } from './download-link'
+import { isRunning, itemOf } from './items'
 import { TermChart } from './term-chart'
 import { TermTable } from './term-table'
 
-interface Props {
-  state: ClipState
-  onCancel: () => void
-}
-
-export function Report({ state, onCancel }: Props): ReactElement {
+/** A report's content, below the header and controls that `children` gives it. */
+export function Report({ state, children }: { state: ClipState; children: ReactNode }): ReactElement {
   const table = itemOf(state, 'table')
   const chart = itemOf(state, 'chart')
+  const quotes = itemOf(state, 'quotes')
   const file = itemOf(state, 'file')
-  const totals = state.result as Totals | null
+  // The agents run the analyzer itself, which has its totals only in its result.
+  const totals = itemOf(state, 'totals') ?? (state.result as Totals | null)
   return (
     <article className="report">
-      <JobHeader title={titleOf(state)} state={state} onCancel={onCancel} />
+      {children}
+      {quotes && <QuoteList quotes={quotes} />}
       {state.text && (
         <section className="card">
           <h2>Summary</h2>
-          <p className="prose" dir="auto" data-growing={isRunning(state) && !table}>
+          <p className="prose" dir="auto" data-growing={isRunning(state) && !table && !totals}>
             {state.text}
           </p>
         </section>
@@ -32,13 +31,28 @@ export function Report({ state, onCancel }: Props): ReactElement {
         {table && <TermTable rows={table} />}
         {chart && <TermChart points={chart} />}
       </div>
-      {(file ?? totals) && (
+      {totals && (
         <footer className="totals card">
-          {totals && <TotalsList totals={totals} />}
+          <TotalsList totals={totals} />
           {file && <DownloadLink file={file} />}
         </footer>
       )}
     </article>
+  )
+}
+
+function QuoteList({ quotes: { term, sentences } }: { quotes: Quotes }): ReactElement {
+  return (
+    <section className="card quotes">
+      <h2>
+        Where “<bdi>{term}</bdi>” first comes up
+      </h2>
+      {sentences.map((sentence, index) => (
+        <blockquote key={index} dir="auto">
+          {sentence}
+        </blockquote>
+      ))}
+    </section>
   )
 }
 
@@ -47,7 +61,7 @@ function TotalsList({ totals }: { totals: Totals }): ReactElement {
     Words: formatCount(totals.words),
     Distinct: formatCount(totals.unique_words),
     Sentences: formatCount(totals.sentences),
-    Size: formatBytes(totals.bytes),
+    Text: formatBytes(totals.bytes),
   }
   return (
     <dl>
