@@ -29,9 +29,10 @@ export interface GuideApp {
   dir: string
   url: string
   serverUrl: string
-  /** The commands with which a guide starts the server, with this app's ports and the path of `routesOf`. */
+  /** A guide's commands that run `paperclip-server`, with this app's ports and the path of `routesOf`. */
   serverCommands(guide: string, routesOf?: Guide): string[]
   startServer(command: string, env?: Record<string, string>): Promise<RunningProcess>
+  run(command: string): Promise<string>
   startNext(): Promise<RunningProcess>
   /** Erases the secrets and the data that following a guide has left. */
   reset(): void
@@ -43,8 +44,13 @@ export function replaceAll(text: string, replacements: Replacements): string {
   return Object.entries(replacements).reduce((result, [from, to]) => result.replaceAll(from, to), text)
 }
 
-/** Points the app's own routes, such as `/api/jobs`, at a guide's copy of them. */
-const withRoutesOf = (guide: string, text: string): string => text.replace(/\/api\/(?=\w)/g, `/${guide}/api/`)
+/** Points the app's own addresses, such as `/api/jobs`, at a guide's copy of them. */
+const withRoutesOf = (guide: string, text: string): string =>
+  text.replace(/\/(api\/\w|share\?|guest\?)/g, `/${guide}/$1`)
+
+/** Runs this checkout's server. With `exec`, a signal reaches the server and not the shell. */
+const withBinary = (command: string): string =>
+  command.replace(/^(.*?)(?:npx )?paperclip-server /m, `exec $1"${serverBinary('debug')}" `)
 
 function applyDiff(file: string, diff: string): string {
   const [removed, added] = [/^- (.*)$/m, /^\+ (.*)$/m].map((line) => line.exec(diff)![1]!)
@@ -104,17 +110,15 @@ export async function buildGuideApp(redisUrl: string): Promise<GuideApp> {
     serverUrl,
     serverCommands: (guide, routesOf) =>
       blocksOf(guide)
-        .filter(({ language, code }) => language === 'sh' && code.includes('paperclip-server --'))
+        .filter(({ language, code }) => language === 'sh' && code.includes('paperclip-server '))
         .map(({ code }) => withRoutesOf(routesOf ?? guide, replaceAll(code, addresses))),
-    startServer(command, env) {
-      // With `exec`, a signal reaches the server and not the shell.
-      const script = command.replace(/^(.*?)(?:npx )?paperclip-server /m, 'exec $1"$SERVER" ')
-      return startProcess('bash', ['-ec', script], {
+    startServer: (command, env) =>
+      startProcess('bash', ['-ec', withBinary(command)], {
         cwd: dir,
         ready: PRINTED_ADDRESS,
-        env: { SERVER: serverBinary('debug'), PAPERCLIP_PORT: serverPort, ...env },
-      })
-    },
+        env: { PAPERCLIP_PORT: serverPort, ...env },
+      }),
+    run: (command) => runIn(dir, ['bash', '-ec', withBinary(command)]),
     startNext: () =>
       startProcess(next, ['start', '--hostname', 'localhost', '--port', appPort], {
         cwd: dir,

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'v
 import { startProcess } from '../../scripts/lib/process'
 import { launchChromium, removeDir, startRedis } from '../support'
 import { stoppedLater } from '../support/fixtures'
+import { startIdentityProvider } from '../support/identity-provider'
 import { startAsgiWorker, WORKER_ENV } from '../support/workers'
 import { buildGuideApp, replaceAll } from './guide-app'
 
@@ -36,10 +37,15 @@ async function follow(guide, serverOf = guide, env = {}) {
   return { command, server, next, page: await open(guide) }
 }
 
-async function open(path) {
+async function newPage() {
   const page = await browser.newPage()
   onTestFinished(() => page.close())
   page.setDefaultTimeout(120_000)
+  return page
+}
+
+async function open(path) {
+  const page = await newPage()
   await page.goto(`${app.url}/${path}`)
   // React marks an element once it has hydrated it.
   await page.waitForFunction(() => Object.keys(document.querySelector('main')).length > 0)
@@ -126,7 +132,7 @@ test("a job runs in the queue's worker", async () => {
   await shows(page, 'The queue has read a.txt. The queue has read b.txt.')
 })
 
-test("with logins, a job is its owner's alone", async () => {
+test("with logins, a job is its owner's alone until it is shared", async () => {
   const { page } = await follow('logins')
   const started = page.waitForRequest('**/clip/start*')
   await pick(page, ['a.txt'])
@@ -136,6 +142,30 @@ test("with logins, a job is its owner's alone", async () => {
   const readAs = (user) => clientOf(user, secret('PAPERCLIP_JWT_SECRET')).clip(clip_id).done
   expect((await readAs('ana')).text).toContain(SENTENCE)
   expect((await readAs('someone-else')).error.code).toBe('CLIP_NOT_FOUND')
+
+  // Each page is a browser of its own, with an empty cache.
+  const otherDevice = await newPage()
+  await otherDevice.goto(`${app.url}/logins/jobs`)
+  await otherDevice.getByText('completed').getByRole('link', { name: 'Share' }).click()
+  await otherDevice.waitForURL('**/guest?*')
+  const guest = await newPage()
+  await guest.route('**/api/token', (route) => route.fulfill({ status: 401 }))
+  await guest.goto(otherDevice.url())
+  await shows(guest, SENTENCE)
+})
+
+test("an identity provider's token runs a job", async () => {
+  const provider = await stoppedLater(startIdentityProvider())
+  const [, command] = app.serverCommands('logins')
+  await startServer(replaceAll(command, { 'https://login.example.com/': provider.issuer, 'my-app': provider.audience }))
+  const client = createClient({
+    baseUrl: app.serverUrl,
+    headers: { authorization: `Bearer ${provider.token({ sub: 'ana' })}` },
+  })
+  onTestFinished(() => client.dispose())
+
+  const { text } = await client.startClip({ model: 'analyzer', messages: [{ role: 'user', content: SENTENCE }] }).done
+  expect(text).toContain(SENTENCE)
 })
 
 test('a result opens with the app and the server stopped', async () => {
@@ -164,22 +194,48 @@ test('a result opens with the app and the server stopped', async () => {
   await openResult()
 })
 
-test.for(['one machine', 'several machines'])('the command for %s runs a job', async (kind) => {
-  const [one, several] = app.serverCommands('deploying', 'long-jobs')
-  const command = replaceAll(kind === 'one machine' ? one : several, {
+const KEY = 'a secret of thirty-two bytes or more'
+
+/** The guide to deploying's commands, with places that exist here, and a way to run one of them as a server. */
+async function deployment() {
+  const worker = await stoppedLater(startAsgiWorker(app.dir, 'worker:app'))
+  const places = {
+    [`${app.url}/deploying/api/jobs`]: worker.url,
     '/var/lib/paperclip': 'paperclip-data',
+    '/backups/monday': 'backup',
     '0.0.0.0': '127.0.0.1',
     'redis://redis.internal:6379': `${redis.url}/1`,
     's3://bucket/paperclip': 'paperclip-data',
-  })
-  const key = 'a secret of thirty-two bytes or more'
-  const worker = await stoppedLater(startAsgiWorker(app.dir, 'worker:app'))
-  const backend = { PAPERCLIP_UPSTREAM: worker.url, PAPERCLIP_UPSTREAM_KIND: 'worker', ...WORKER_ENV }
-  await startServer(command.replace(`${app.url}/long-jobs/api/jobs`, worker.url), {
-    PAPERCLIP_JWT_SECRET: key,
-    ...backend,
-  })
+  }
+  const [oneMachine, severalMachines, backup] = app.serverCommands('deploying').map((each) => replaceAll(each, places))
+  const env = {
+    ...WORKER_ENV,
+    PAPERCLIP_JWT_SECRET: KEY,
+    PAPERCLIP_UPSTREAM: worker.url,
+    PAPERCLIP_UPSTREAM_KIND: 'worker',
+  }
+  return { oneMachine, severalMachines, backup, start: (command) => startServer(command, env) }
+}
 
-  const request = { model: 'research', input: {}, file_attachments: [new File([SENTENCE], 'a.txt')] }
-  expect(await clientOf('ana', key).startClip(request).done).toMatchObject({ text: 'a.txt has 27 bytes. ' })
+const runResearch = () =>
+  clientOf('ana', KEY).startClip({ model: 'research', input: {}, file_attachments: [new File([SENTENCE], 'a.txt')] })
+    .done
+
+test('one machine runs a job, and its backup has the result', async () => {
+  const { oneMachine, backup, start } = await deployment()
+  const server = await start(oneMachine)
+  const { clipId } = await runResearch()
+  await app.run(backup)
+  await server.stop('SIGKILL')
+  await app.run('rm -r paperclip-data && mv backup paperclip-data')
+  await start(oneMachine)
+
+  expect((await clientOf('ana', KEY).clip(clipId).done).text).toBe('a.txt has 27 bytes. ')
+})
+
+test('a node of several machines runs a job', async () => {
+  const { severalMachines, start } = await deployment()
+  await start(severalMachines)
+
+  expect((await runResearch()).text).toBe('a.txt has 27 bytes. ')
 })
