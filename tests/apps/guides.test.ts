@@ -30,9 +30,9 @@ const startServer = (command, env) => stoppedLater(app.startServer(command, env)
 const startNext = () => stoppedLater(app.startNext(), 'SIGKILL')
 
 /** Starts the server as the guide `serverOf` says, then the app, and opens the guide's page. */
-async function follow(guide, serverOf = guide, env = {}) {
+async function follow(guide, serverOf = guide) {
   const [command] = app.serverCommands(serverOf, guide)
-  const server = await startServer(command, env)
+  const server = await startServer(command)
   const next = await startNext()
   return { command, server, next, page: await open(guide) }
 }
@@ -81,7 +81,7 @@ test('your first job carries on after a reload', async () => {
 })
 
 test('a long job goes on from its last step when the app is restarted', async () => {
-  const { page, next } = await follow('long-jobs', 'long-jobs', { PAPERCLIP_WORKER_LEASE_MS: '2500' })
+  const { page, next } = await follow('long-jobs')
   await pick(page, ['a.txt', 'b.txt'])
   // Progress rises only once the first step is stored.
   await hasProgressed(page)

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type RequestListener } from 'node:http'
 import type { AddressInfo } from 'node:net'
@@ -27,9 +28,19 @@ export async function serve(listener?: RequestListener): Promise<HttpServer> {
   }
 }
 
-/** For programs that cannot pick a port themselves. */
+/**
+ * For programs that cannot pick a port themselves. It is below the range from which the system hands out ports, so
+ * another test's server cannot take it before the program starts, or while it restarts.
+ */
 export async function freePort(): Promise<number> {
-  const server = await serve()
-  await server.stop()
-  return server.port
+  const port = randomInt(12_000, 32_000)
+  const server = createServer().listen(port, '127.0.0.1')
+  try {
+    await once(server, 'listening')
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return freePort()
+    throw error
+  }
+  await once(server.close(), 'close')
+  return port
 }
