@@ -171,11 +171,13 @@ export class ClipStore extends Store<ClipState> {
   }
 
   protected makeSnapshot(): ClipState {
-    if (this.isCatchingUp) return { ...this.snapshot, ...this.fields, request: this.request }
+    // Until the server has confirmed a start, only its request holds `meta`.
+    const fields = { ...this.fields, meta: this.fields.meta ?? this.request?.meta ?? null, request: this.request }
+    if (this.isCatchingUp) return { ...this.snapshot, ...fields }
     // Whoever listens from now on finds these events in the snapshot.
     const emit = this.events.prepare()
     for (const event of this.news.splice(0)) this.calls.push(() => emit(event, this.snapshot))
-    return { ...IDLE, ...this.fields, ...this.content?.share(), request: this.request, retry: this.retry }
+    return { ...IDLE, ...fields, ...this.content?.share(), retry: this.retry }
   }
 
   protected override announce(): void {

@@ -18,6 +18,7 @@ test('createClient does no I/O, and startClip returns at once', async ({ connect
   await new Promise(setImmediate)
   expect(send).not.toHaveBeenCalled()
   const handle = client.startClip({ ...job.finish('text').request, meta: { title: 'Q3' } })
+  expect(handle.getSnapshot()).toMatchObject({ status: 'starting', meta: { title: 'Q3' } })
   expect(handle.getSnapshot()).toMatchObject({ clipId: handle.id, status: 'starting', request: job.request })
   expect(await handle.done).toMatchObject({ status: 'completed', text: 'text', meta: { title: 'Q3' }, progress: 100 })
   expect(await handle.done).toBe(handle.getSnapshot())

@@ -48,9 +48,10 @@ export class CacheList extends Observable<readonly ClipSummary[]> {
     const [row, known] = [JSON.stringify(listed), this.known.get(listed.clipId)]
     if (known?.row === row) return known
     const { listsRequest, meta, ...rest } = listed
-    const request =
+    const summary =
       known?.clip.request ?? (listsRequest && (await this.runtime.bridge.engine?.core.requestSummary(rest.clipId)))
-    return { row, clip: { ...rest, meta: parseJson(meta), request: (request || null) as RequestSummary | null } }
+    const request = (summary || null) as RequestSummary | null
+    return { row, clip: { ...rest, meta: parseJson(meta) ?? request?.meta ?? null, request } }
   }
 
   protected onWatch(): void {
