@@ -1,6 +1,7 @@
 // `npm run example:next`: builds and runs examples/next with its worker and its server.
 import { exampleDir, exampleEnv, serverArgs, startNext, startWorker } from './lib/next-example'
 import { installApp, packInto, runIn } from './lib/package'
+import { installPythonPackages } from './lib/python'
 import { run } from './lib/run'
 import { startLocalServer } from './lib/server'
 
@@ -9,6 +10,7 @@ const env = exampleEnv()
 
 run('npm', ['run', '--silent', 'build'])
 console.log('Installing and building the example.')
+installPythonPackages('examples/next/worker/requirements.txt')
 await packInto(exampleDir)
 await installApp(exampleDir)
 

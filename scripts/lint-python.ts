@@ -2,7 +2,7 @@
 import { installPythonPackages, python } from './lib/python'
 import { run } from './lib/run'
 
-const FOLDERS = ['python', 'examples/queues', 'tests/support/workers']
+const FOLDERS = ['python', 'examples/next/worker', 'examples/queues', 'tests/python', 'tests/support/workers']
 const CONFIG = 'python/pyproject.toml'
 
 installPythonPackages()

@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
 import { root } from './paths'
 import { PRINTED_ADDRESS, startProcess, type RunningProcess } from './process'
-import { programPath } from './programs'
+import { python, pythonEnv } from './python'
 
 export const exampleDir = join(root, 'examples/next')
+export const workerDir = join(exampleDir, 'worker')
 
 /** The variables that the example's three processes share. */
 export function exampleEnv(): Record<string, string> & { EXAMPLE_PASSWORD: string } {
@@ -12,14 +13,15 @@ export function exampleEnv(): Record<string, string> & { EXAMPLE_PASSWORD: strin
   return {
     PAPERCLIP_JWT_SECRET: random(32),
     PAPERCLIP_UPSTREAM_KEY: random(32),
+    SESSION_SECRET: random(32),
     EXAMPLE_PASSWORD: process.env.EXAMPLE_PASSWORD ?? random(6),
     NEXT_TELEMETRY_DISABLED: '1',
   }
 }
 
 export function startWorker(env: Record<string, string>): Promise<RunningProcess> {
-  const options = { ready: PRINTED_ADDRESS, env: { ...env, WORKER_PORT: '0' } }
-  return startProcess(programPath('python3'), [join(exampleDir, 'worker.py')], options)
+  const options = { ready: PRINTED_ADDRESS, cwd: workerDir, env: { ...env, ...pythonEnv } }
+  return startProcess(python, ['-m', 'uvicorn', 'report:app', '--port', '0'], options)
 }
 
 export function serverArgs(workerUrl: string, appUrl: string): string[] {

@@ -11,7 +11,7 @@ export const python = join(venv, 'bin/python')
 /** With these, Python imports the worker package from this checkout, and leaves no files in it. */
 export const pythonEnv = { PYTHONPATH: join(root, 'python'), PYTHONDONTWRITEBYTECODE: '1' }
 
-export function installPythonPackages(): void {
+export function installPythonPackages(requirements = 'python/requirements-dev.txt'): void {
   run(programPath('python3'), ['-m', 'venv', venv])
-  run(python, ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '-r', 'python/requirements-dev.txt'])
+  run(python, ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '-r', requirements])
 }

@@ -7,7 +7,10 @@ import { tempDir } from '../support'
 /** An installed copy of an app outside the checkout, where only the packed package can be found. */
 export async function freshApp(source: string, more?: string[]): Promise<string> {
   const dir = tempDir('app')
-  cpSync(source, dir, { recursive: true, filter: (path) => !['node_modules', '.next'].includes(basename(path)) })
+  cpSync(source, dir, {
+    recursive: true,
+    filter: (path) => !['node_modules', '.next', '.venv'].includes(basename(path)),
+  })
   cpSync(join(inject('sharedInstall'), 'paperclip-client.tgz'), join(dir, 'paperclip-client.tgz'))
   if (JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8')).dependencies?.next) await linkSharedModules(dir)
   await installApp(dir, more)

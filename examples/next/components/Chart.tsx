@@ -1,19 +1,23 @@
 import type { ReactNode } from 'react'
 
-/** `x` is how far through the file, from 0 to 100. */
-export function Chart({ points }: { points: { x: number; y: number }[] }): ReactNode {
-  const values = points.map(({ y }) => y)
-  const [low, high] = [Math.min(...values), Math.max(...values)]
-  const placed = points.map(({ x, y }) => [55 + x * 5.35, 150 - ((y - low) / (high - low || 1)) * 135])
+export function Chart({ means, format }: { means: number[]; format(value: number): string }): ReactNode {
+  if (means.length < 2) return null
+  const [low, high] = [Math.min(...means), Math.max(...means)]
+  const heightOf = (mean: number): number => (high === low ? 0.5 : (mean - low) / (high - low))
+  const points = means.map((mean, index) => [5 + (590 * index) / (means.length - 1), 145 - 140 * heightOf(mean)])
+  // The labels are outside the drawing, so that they fit and stay readable at any width.
   return (
-    <svg viewBox="0 0 600 165" role="img" aria-label="The mean through the file">
-      <path d="M55 15H590M55 150H590" />
-      <text y="19">{high.toFixed(2)}</text>
-      <text y="154">{low.toFixed(2)}</text>
-      <polyline points={placed.join(' ')} />
-      {placed.map(([x, y], index) => (
-        <circle key={index} cx={x} cy={y} r="3" />
-      ))}
-    </svg>
+    <figure className="hint">
+      <figcaption>The mean of each part of the file, in order</figcaption>
+      {format(high)}
+      <svg viewBox="0 0 600 150" role="img" aria-label="The mean through the file">
+        <path d="M0 5H600M0 145H600" />
+        <polyline points={points.join(' ')} />
+        {points.map(([x, y], index) => (
+          <circle key={index} cx={x} cy={y} r="4" />
+        ))}
+      </svg>
+      {format(low)}
+    </figure>
   )
 }

@@ -1,27 +1,29 @@
-'use client'
-
 import { useClipState } from 'paperclip-client/react'
-import type { ReactNode } from 'react'
-import { z } from 'zod'
+import { useEffect, useRef, type ReactNode } from 'react'
 import { useLinkedClipId } from '../lib/link'
+import { schemas } from '../lib/schemas'
+import { statusOf } from '../lib/status'
 import { titleOf } from '../lib/title'
-import { Chart } from './Chart'
 import { FilePicker } from './FilePicker'
-import { Table } from './Table'
-
-// What worker.py sends. These check each item, and give `chunks` its type.
-const schemas = {
-  table: z.array(z.object({ rows: z.string(), min: z.number(), mean: z.number(), max: z.number() })),
-  chart: z.array(z.object({ x: z.number(), y: z.number() })),
-}
+import { Findings } from './Findings'
+import { Question } from './Question'
 
 export function Report(): ReactNode {
-  const { state, startClip, cancel, retry } = useClipState({ clipId: useLinkedClipId(), schemas })
-  const running = ['starting', 'queued', 'processing', 'streaming'].includes(state.status)
+  const clipId = useLinkedClipId()
+  const { state, startClip, cancel, retry, answer } = useClipState({ clipId, schemas })
+  const isRunning = state.status !== 'idle' && !state.ended
+  const isCutOff = state.connection === 'offline' || state.connectionError !== null
+
+  // The focus comes here when a report opens, and when the button that had it goes away.
+  const heading = useRef<HTMLHeadingElement>(null)
+  useEffect(() => heading.current?.focus(), [clipId])
+  function focusAfter(action: () => unknown): void {
+    action()
+    heading.current?.focus()
+  }
 
   function start(file: File): void {
-    const messages = [{ role: 'user' as const, content: 'Profile this file' }]
-    const clip = startClip({ model: 'csv-report', messages, file_attachments: [file], meta: { title: file.name } })
+    const clip = startClip({ model: 'csv-report', input: {}, file_attachments: [file], meta: { title: file.name } })
     // From here on the address is the report's link: for a reload, a bookmark or another device.
     location.hash = clip.id
   }
@@ -29,22 +31,38 @@ export function Report(): ReactNode {
   return (
     <section className="card" aria-label="Report">
       <FilePicker onPick={start} />
-      {state.status !== 'idle' && (
+      {clipId && (
         <>
           <div className="row spread">
-            <h2>{titleOf(state.meta)}</h2>
-            <span role="status">
-              {state.status}
-              {running && state.connection !== 'live' && ` · ${state.connection}`}
-            </span>
+            <h2 ref={heading} tabIndex={-1}>
+              {titleOf(state.meta)}
+            </h2>
+            <span role="status">{statusOf(state) || (isCutOff ? 'Offline' : 'Opening')}</span>
           </div>
-          {running && (
-            <div className="row">
-              <label className="progress">
-                {state.upload ? 'Uploading' : (state.message ?? 'Waiting')}
-                <progress value={state.upload?.sent ?? state.progress} max={state.upload?.total ?? 100} />
-              </label>
-              <button onClick={() => cancel()}>Cancel</button>
+          {isCutOff && !state.ended && (
+            <p className="notice">
+              {state.status === 'idle' ? 'This report is not stored in this browser, and the' : 'The'} server cannot be
+              reached. The page goes on by itself once it can.
+            </p>
+          )}
+          {state.question && (
+            <Question
+              key={state.question.id}
+              data={state.question.data}
+              isSending={state.pending}
+              onAnswer={(index) => focusAfter(() => answer(index))}
+            />
+          )}
+          {state.answerError && <p role="alert">{state.answerError.message}</p>}
+          {isRunning && (
+            <div className="row end">
+              {!state.question && (
+                <label className="progress">
+                  {state.upload ? 'Uploading' : (state.message ?? 'Waiting')}
+                  <progress value={state.upload?.sent ?? state.progress} max={state.upload?.total ?? 100} />
+                </label>
+              )}
+              <button onClick={() => focusAfter(cancel)}>Cancel</button>
             </div>
           )}
           {state.error && (
@@ -52,12 +70,11 @@ export function Report(): ReactNode {
               {state.error.message} {state.error.suggestion}
             </p>
           )}
-          {state.canRetry && <button onClick={() => retry()}>Try again</button>}
-          {state.text && <p>{state.text}</p>}
-          {state.chunks.map((chunk, index) => {
-            if (chunk.type === 'chart') return <Chart key={index} points={chunk.data} />
-            if (chunk.type === 'table') return <Table key={index} rows={chunk.data} />
-          })}
+          {/* The same file would be refused again. */}
+          {state.canRetry && state.error?.reason !== 'UNREADABLE_FILE' && (
+            <button onClick={() => focusAfter(retry)}>Try again</button>
+          )}
+          <Findings chunks={state.chunks} result={state.result} />
         </>
       )}
     </section>

@@ -1,26 +1,34 @@
 import type { ReactNode } from 'react'
+import type { Slice } from '../lib/schemas'
 
-export function Table({ rows }: { rows: { rows: string; min: number; mean: number; max: number }[] }): ReactNode {
+const HEADINGS = ['Lines', 'Lowest', 'Mean', 'Highest']
+
+export function Table({ slices, format }: { slices: Slice[]; format(value: number): string }): ReactNode {
+  const rows = slices.map(({ lines, min, mean, max }) => [lines, ...[min, mean, max].map(format)])
+  // On a narrow screen, the style sheet stacks the cells of a row that has long numbers.
+  const hasLongNumbers = rows.some(([, ...numbers]) => numbers.some((number) => number.length > 8))
   return (
-    <table>
-      <thead>
-        <tr>
-          <th>Rows</th>
-          <th>Lowest</th>
-          <th>Mean</th>
-          <th>Highest</th>
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map(({ rows, min, mean, max }) => (
-          <tr key={rows}>
-            <td>{rows}</td>
-            <td>{min.toFixed(2)}</td>
-            <td>{mean.toFixed(2)}</td>
-            <td>{max.toFixed(2)}</td>
+    <div className={hasLongNumbers ? 'figures long' : 'figures'}>
+      <table>
+        <thead>
+          <tr>
+            {HEADINGS.map((heading) => (
+              <th key={heading}>{heading}</th>
+            ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {rows.map((cells) => (
+            <tr key={cells[0]}>
+              {cells.map((cell, index) => (
+                <td key={index} data-heading={HEADINGS[index]}>
+                  {cell}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   )
 }
