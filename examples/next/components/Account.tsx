@@ -1,31 +1,34 @@
-'use client'
-
-import { usePaperclip } from 'paperclip-client/react'
-import { useEffect, type ReactNode } from 'react'
-import { signOut } from '../app/actions'
-import { forgetAppOffline, keepAppOffline } from '../lib/offline'
+import type { PaperclipClient } from 'paperclip-client'
+import { useClips, usePaperclip } from 'paperclip-client/react'
+import { useRef, type ReactNode } from 'react'
 import { Login } from './Login'
 
-export function Account({ user }: { user: string }): ReactNode {
+export function Account({ name, onSignOut }: { name: string; onSignOut(client: PaperclipClient): void }): ReactNode {
   const client = usePaperclip()
-  useEffect(keepAppOffline, [])
+  const dialog = useRef<HTMLDialogElement>(null)
+  const close = (): void => dialog.current?.close()
+  const hasUnsentFile = useClips().some(({ status }) => status === 'starting')
 
-  // A switch of account keeps this one's reports in the browser. Signing out erases them, in every tab.
-  async function leave(): Promise<void> {
-    await Promise.all([client.clear(), forgetAppOffline()])
-    await signOut()
+  function signOut(): void {
+    if (!hasUnsentFile || confirm('A file has not been sent yet. Sign out and discard it?')) onSignOut(client)
   }
 
   return (
     <div className="row">
       <span>
-        Signed in as <strong>{user}</strong>
+        Signed in as <strong>{name}</strong>
       </span>
-      <button popoverTarget="switch">Switch account</button>
-      <div id="switch" popover="auto" className="card">
-        <Login />
+      <div className="row">
+        <button onClick={() => dialog.current?.showModal()}>Switch account</button>
+        <button onClick={signOut}>Sign out</button>
       </div>
-      <button onClick={leave}>Sign out</button>
+      <dialog ref={dialog} className="card" aria-label="Switch account">
+        <Login onSignedIn={close}>
+          <button type="button" onClick={close}>
+            Close
+          </button>
+        </Login>
+      </dialog>
     </div>
   )
 }

@@ -13,3 +13,9 @@ export function useLinkedClipId(): string | undefined {
     () => undefined,
   )
 }
+
+export function dropLink(): void {
+  if (!location.hash) return
+  history.replaceState(null, '', location.pathname + location.search)
+  dispatchEvent(new Event('hashchange'))
+}

@@ -21,7 +21,3 @@ export function keepAppOffline(): (() => void) | undefined {
   observer.observe({ type: 'resource', buffered: true })
   return () => observer.disconnect()
 }
-
-export async function forgetAppOffline(): Promise<void> {
-  if ('caches' in window) await caches.delete(CACHE)
-}

@@ -1,4 +1,4 @@
-// The test of the Next.js example adds this as app/api/jobs/route.ts.
+// rig.ts adds this as app/api/jobs/route.ts.
 import { createWorker, type Job } from 'paperclip-client/worker'
 
 async function count(job: Job<{ probe: string; steps: number; stepMs: number }>): Promise<number> {
