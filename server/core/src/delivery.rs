@@ -14,6 +14,8 @@ pub struct Route {
     pub backend: Backend,
     /// The caller's headers that go on to the backend. They are held in memory only.
     pub forward_headers: Vec<HeaderName>,
+    /// The backend knows its caller by those headers, so a job that has lost them is not sent.
+    pub needs_headers: bool,
     /// Where to tell how each job has ended.
     pub notify: Option<Webhook>,
 }

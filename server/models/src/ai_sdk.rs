@@ -73,7 +73,7 @@ impl Handler for ChatRoute {
 
     /// The route is the app's own, and expects the cookie that the browser would have sent it.
     fn route(&self, _model: &str) -> Route {
-        Route { backend: Backend::Model, forward_headers: vec![COOKIE], ..Route::default() }
+        Route { backend: Backend::Model, forward_headers: vec![COOKIE], needs_headers: true, ..Route::default() }
     }
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {

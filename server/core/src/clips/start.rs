@@ -98,7 +98,10 @@ impl Starter {
                 return self.notify_of_early_cancel(&start, log).await.map(|()| id);
             }
             check_uploads(&start.uploads, &runner.requests.uploads).await?;
-            let Some(update) = self.first_update(&start, earlier.as_ref()).await? else { continue };
+            let Some(mut update) = self.first_update(&start, earlier.as_ref()).await? else { continue };
+            let route = runner.handler.route(&start.job.request.model);
+            let headers = route.forwarded(headers);
+            update.state.needs_headers = route.needs_headers && !headers.is_empty();
             let queue_entry = queue.admit(start.caller.user(), request_memory.bytes())?;
             let entries = update.change.entries.iter().map(|(_, content)| content);
             let bytes = entries.chain(&update.change.messages).map(|content| content.len()).sum();
@@ -111,7 +114,6 @@ impl Starter {
                 let model = &job.state.model;
                 tracing::info!(clip_id = id, model, user = job.owner(), attempt = start.header.attempt, "job accepted");
                 runner.records.report(model, JobEvent::Accepted);
-                let headers = runner.handler.route(model).forwarded(headers);
                 self.supervisors.spawn(job, queue_entry, Some((start.job, request_memory)), headers);
                 return Ok(id);
             }

@@ -32,6 +32,9 @@ pub struct JobState {
     pub model: String,
     /// Whether its route has `notify`.
     pub notifies: bool,
+    /// Whether this attempt came with headers that its backend needs. Only its first supervisor has them.
+    #[serde(default)]
+    pub needs_headers: bool,
     /// The size of the request with its inline files.
     pub request_bytes: usize,
     /// Whether the request, without its files' contents, is small enough for a list.
@@ -134,6 +137,7 @@ impl JobState {
             format: FORMAT,
             model,
             notifies,
+            needs_headers: false,
             request_bytes,
             lists_request: false,
             tracker: StandingTracker::default(),

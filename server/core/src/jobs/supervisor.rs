@@ -120,6 +120,9 @@ impl Supervisor {
     async fn run(mut self) -> bool {
         let exit = loop {
             let step = match self.supervised.job.state.phase {
+                Phase::Queued if self.supervised.job.state.needs_headers && self.headers.is_empty() => {
+                    Err(headers_lost().into())
+                }
                 Phase::Queued => self.send().await,
                 Phase::Sent | Phase::Claimed => self.wait_for_worker().await,
                 Phase::Answering => {
@@ -231,6 +234,13 @@ impl Supervisor {
         }
         Ok(())
     }
+}
+
+/// Without them, the backend would refuse the user or take them for a guest. A retry brings them again.
+fn headers_lost() -> Error {
+    Error::new(ErrorCode::Interrupted, "The server restarted before the job began, and does not store its login.")
+        .with_reason("HEADERS_LOST")
+        .suggest("Try again.")
 }
 
 /// `None` if the job has changed before the work was done.
