@@ -1,5 +1,5 @@
 import { APICallError, type UIMessageChunk } from 'ai'
-import { PaperclipError, type ClipHandle } from '..'
+import { PaperclipError, type ClipHandle, type Delta } from '..'
 import { ChunkQueue } from './chunks'
 
 export interface AnswerHooks {
@@ -36,7 +36,7 @@ async function* readAnswer(clip: ClipHandle, hooks: AnswerHooks): AsyncGenerator
   let wake = (): void => {}
   // This runs ahead of the SDK, so that deltas which arrive together become one chunk.
   const gather = async (): Promise<void> => {
-    for await (const delta of clip) {
+    for await (const delta of deltasOf(clip)) {
       if (end) return
       queue.add(delta)
       wake()
@@ -63,6 +63,18 @@ async function* readAnswer(clip: ClipHandle, hooks: AnswerHooks): AsyncGenerator
     if (end.error) throw asSdkError(end.error)
   } finally {
     end ??= {}
+  }
+}
+
+/** A server that restarts before it has called the route has lost the cookie. Nothing has run, so this retries. */
+async function* deltasOf(clip: ClipHandle): AsyncGenerator<Delta, void> {
+  try {
+    yield* clip
+  } catch (error) {
+    if (!(error instanceof PaperclipError) || error.reason !== 'HEADERS_LOST') throw error
+    clip.retry()
+    if (clip.getSnapshot().ended) throw error
+    yield* deltasOf(clip)
   }
 }
 

@@ -1,5 +1,5 @@
 import { generateId, type AbstractChat, type ChatInit, type UIMessage, type UIMessageChunk } from 'ai'
-import type { ClipState, PaperclipClient, Source } from '..'
+import { PaperclipError, type ClipState, type PaperclipClient, type Source } from '..'
 import { Conversation, type ChatOptions } from './conversation'
 import type { Reply } from './shown-turn'
 
@@ -17,6 +17,11 @@ export function observeChat<Message extends UIMessage, Chat extends { messages: 
   Chat: ChatClass<Chat>,
   options: ChatOptions<Message>,
 ): ChatObserver<Message, Chat> {
+  if ('transport' in options && options.transport) {
+    const suggestion = 'Pass its `body` and `prepareSendMessagesRequest` as options, and give the server its `api`.'
+    const message = `This chat takes no \`transport\`. ${suggestion}`
+    throw new PaperclipError({ code: 'VALIDATION_FAILED', message, suggestion })
+  }
   return new ChatObserver(client, Chat, options)
 }
 

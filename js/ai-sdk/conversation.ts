@@ -1,12 +1,13 @@
 import type { AbstractChat, ChatInit, UIMessage, UIMessageChunk } from 'ai'
 import type { ClipHandle, PaperclipClient } from '..'
-import { joinBranch, messagesAfter } from './branches'
+import { stopped } from './answer-stream'
+import { Branch } from './branch'
 import { Notes } from './notes'
 import { ShownTurn, type Reply } from './shown-turn'
 import { TurnCallbacks } from './turn-callbacks'
-import { browserName, lastOfEachBrowser, newTurnId } from './turn-ids'
+import { browserName, isCovered, lastOfEachSeries, newTurnId, randomName, seriesOf } from './turn-ids'
 import { TurnList } from './turn-list'
-import { readTurn, replacedBy, routeBody, startTurn } from './turn-request'
+import { continuedMessage, readTurn, replacedBy, routeBody, startTurn } from './turn-request'
 import type { ChatTransportOptions, SendOptions } from './turn-request'
 
 export type ChatOptions<Message extends UIMessage = UIMessage> = Omit<ChatInit<Message>, 'transport'> &
@@ -19,18 +20,24 @@ export class Conversation<Message extends UIMessage> {
   /** The chat's methods as the SDK made them. */
   readonly sdk: Pick<AbstractChat<Message>, SdkMethod>
   shown: ShownTurn | undefined
-  /** Its lock is kept, so that no other tab takes it for the last turn and goes on from it too. */
-  private previous: ShownTurn | undefined
+  /**
+   * The locks of these turns are kept. No other tab may take the previous turn for the last and go on from it too, and
+   * the callbacks of a turn that has become a branch are still this page's to run.
+   */
+  private earlier: ShownTurn[] = []
   private readonly notes: Notes
   private turns: TurnList | undefined
-  /** The turns whose messages the chat has, as the last id from each browser. */
+  /** The turns whose messages the chat has, as the last id of each series. */
   private included: string[] = []
-  private readonly joining = new Set<string>()
+  private lastSentId: string | undefined
+  /** Those whose messages have joined the shown turn's, by id. */
+  private readonly branches = new Map<string, Branch<Message>>()
   /** The turn that the SDK's next request reads, in place of sending one. */
   private replaying: { turn: ShownTurn; answerId: string | undefined } | undefined
   private lastMessageId: string | undefined
   /** A request is being prepared, or an answer is being left, so no other turn may be shown yet. */
   private busy = 0
+  private readonly afterBusy: ((value?: unknown) => void)[] = []
   /** Resolves once the app's last request has its clip, or has failed. */
   private lastRequest = Promise.resolve()
   private onStarted: (() => void) | undefined
@@ -62,8 +69,9 @@ export class Conversation<Message extends UIMessage> {
   unfollow(): void {
     this.turns?.close()
     this.turns = undefined
-    this.previous?.release()
+    this.earlier.splice(0).forEach((turn) => turn.release())
     this.shown?.release()
+    this.branches.clear()
     void this.leaveAnswer()
   }
 
@@ -92,13 +100,15 @@ export class Conversation<Message extends UIMessage> {
   }
 
   reply(reply: Reply): void | PromiseLike<void> {
+    // A tool has outlasted its page, and a logout or a later turn has erased the one that called it.
+    if (!this.turns && this.shown?.isSentFromHere === false) return
     this.shown?.keepReply(reply)
     return this.applyReply(reply)
   }
 
   /** For a tool call that has run before. It is not awaited, since the SDK takes it only after that call. */
   restoreOutput(toolCallId: string): void {
-    for (const reply of this.shown?.takeKeptReplies(toolCallId) ?? []) void this.applyReply(reply)
+    for (const reply of this.shown?.keptOutputs(toolCallId) ?? []) void this.applyReply(reply)
   }
 
   /** The SDK asks for an answer's id just before it makes the request. Every page has to give it the same one. */
@@ -122,6 +132,7 @@ export class Conversation<Message extends UIMessage> {
     // A child's effect runs before the one that subscribes.
     await Promise.resolve()
     if (this.owner.options().id !== undefined) await this.turns?.synced
+    if (this.shown?.isCleared) await this.forget(this.shown)
   }
 
   private async makeWay(replacesAnswer: boolean): Promise<void> {
@@ -167,6 +178,7 @@ export class Conversation<Message extends UIMessage> {
       return await work
     } finally {
       this.busy--
+      this.afterBusy.splice(0).forEach((resolve) => resolve())
       queueMicrotask(() => this.update())
     }
   }
@@ -175,23 +187,36 @@ export class Conversation<Message extends UIMessage> {
     const [options, answerId] = [this.owner.options(), this.lastMessageId]
     const input = await routeBody(options, send)
     send.abortSignal?.throwIfAborted()
-    const id = newTurnId(browserName(this.notes), this.shown ? [this.shown.id] : [])
-    const clip = startTurn(this.client, options, send, { id, input, answerId, replaces: this.included })
+    // These messages are from before a logout.
+    if (this.shown?.isCleared) throw stopped()
+    const replaces = lastOfEachSeries([...this.included, ...this.stopBranchesOutside(send.messages.slice(0, -1))])
+    const series = this.lastSentId && isCovered(this.lastSentId, replaces) ? seriesOf(this.lastSentId) : randomName()
+    const id = newTurnId(browserName(this.notes), series, this.shown ? [this.shown.id] : [])
+    const clip = startTurn(this.client, options, send, { id, input, answerId, replaces })
     const { request, error } = clip.getSnapshot()
     if (!request) throw error
+    this.lastSentId = id
     const turn = this.setShown(clip, TurnCallbacks.begin(this.notes, id))
     this.turns?.add(clip)
     this.onStarted?.()
     return turn
   }
 
+  /** An edit or a regeneration also replaces the branches that it cuts off. Returns the ids of their turns. */
+  private stopBranchesOutside(history: Message[]): string[] {
+    const clips = [...this.branches.values()].filter((branch) => !branch.isAskedIn(history)).map(({ clip }) => clip)
+    for (const clip of clips) if (!clip.getSnapshot().ended) clip.cancel()
+    return clips.flatMap(idsUpTo)
+  }
+
   private setShown(clip: ClipHandle, callbacks: TurnCallbacks): ShownTurn {
-    if (this.shown?.id !== clip.id) {
-      this.previous?.release()
-      this.previous = this.shown
-    }
     this.included = idsUpTo(clip)
-    this.joining.clear()
+    this.branches.clear()
+    if (this.shown && this.shown.id !== clip.id) {
+      const unfinished = this.earlier.filter((turn) => turn.isLeft && !isCovered(turn.id, this.included))
+      for (const turn of this.earlier) if (!unfinished.includes(turn)) turn.release()
+      this.earlier = [...unfinished, this.shown]
+    }
     const isLast = async (): Promise<boolean> => {
       await this.turns?.synced
       return this.turns?.latest[0] === clip
@@ -205,25 +230,25 @@ export class Conversation<Message extends UIMessage> {
       const [last, ...branches] = turns.latest
       const isDue = last && (!shown || last.id > shown.id || (last.id === shown.id && shown.needsReplay))
       if (isDue) void (shown?.isReading ? this.leaveAnswer() : this.replay(last, turns))
-      else if (shown?.clip.getSnapshot().clipId === null) void this.forget(shown, turns)
-      if (last === this.shown?.clip) branches.forEach((branch) => void this.join(branch))
+      else if (shown?.clip.getSnapshot().clipId === null) void this.forget(shown)
+      if (last === this.shown?.clip) branches.forEach((branch) => void this.join(branch, turns))
     }
     this.owner.onChange()
   }
 
   /** Has the SDK make the turn's request again, so that it builds the answer just as it did in the page that sent it. */
   private async replay(clip: ClipHandle, turns: TurnList): Promise<void> {
-    const { messages, answerId, callOptions } = readTurn<Message>(clip.getSnapshot().request)!
+    const sent = readTurn<Message>(clip.getSnapshot().request)!
     const resumed = this.shown?.id === clip.id ? this.shown.resumableCallbacks : undefined
     const turn = this.setShown(clip, resumed ?? new TurnCallbacks(this.notes, clip.id, turns.openedAt))
-    const last = messages.at(-1)
     // The SDK may change the message that an answer continues.
-    this.chat.messages = last ? [...messages.slice(0, -1), structuredClone(last)] : []
-    this.replaying = { turn, answerId }
-    if (last?.role === 'user') await this.sdk.regenerate({ messageId: last.id, ...callOptions })
-    else await this.sdk.sendMessage(undefined, callOptions)
+    const continued = continuedMessage(sent)
+    this.chat.messages = sent.messages.map((message) => (message === continued ? structuredClone(message) : message))
+    this.replaying = { turn, answerId: sent.answerId }
+    // Its public methods choose for themselves which message to continue, and `regenerate` empties its queue.
+    await this.chat['makeRequest'](sent.call)
     const isCurrent = (): boolean => turn === this.shown && !turn.isLeft
-    for (const reply of turn.takeKeptReplies()) if (isCurrent()) await this.applyReply(reply)
+    for (const reply of turn.otherKeptReplies()) if (isCurrent()) await this.applyReply(reply)
     if (isCurrent()) this.preferLaterHistory()
   }
 
@@ -235,29 +260,47 @@ export class Conversation<Message extends UIMessage> {
   }
 
   /** A logout, or the removal of the chat, takes it from the screen. */
-  private async forget(turn: ShownTurn, turns: TurnList): Promise<void> {
-    if (turn.clip.getSnapshot().removed && !(await turns.isRemovedWith(turn.id))) return
+  private async forget(turn: ShownTurn): Promise<void> {
+    if (!turn.isCleared && !(await this.turns?.isRemovedWith(turn.id))) return
     await this.leaveAnswer()
     if (turn !== this.shown) return
     turn.release()
     this.shown = undefined
     this.included = []
+    this.branches.clear()
     this.chat.messages = []
+    // Version 6 of the SDK has no queue.
+    this.chat.experimental_queuedMessages?.forEach(({ id }) => this.chat.experimental_removeQueuedMessage(id))
     this.chat.clearError()
     this.update()
   }
 
-  private async join(branch: ClipHandle): Promise<void> {
-    if (this.joining.has(branch.id)) return
-    this.joining.add(branch.id)
-    const [turn, ids] = [this.shown, idsUpTo(branch)]
-    const messages = await messagesAfter(branch, readTurn<Message>(branch.getSnapshot().request)!)
-    if (turn !== this.shown || this.busy || !branch.getSnapshot().ended) return void this.joining.delete(branch.id)
-    this.chat.messages = joinBranch(this.chat.messages, messages)
-    this.included = lastOfEachBrowser([...this.included, ...ids])
+  private async join(clip: ClipHandle, turns: TurnList): Promise<void> {
+    if (this.branches.has(clip.id)) return
+    const branch = new Branch(clip, this.chat.messages)
+    this.branches.set(clip.id, branch)
+    this.chat.messages = branch.withMessages(this.chat.messages)
+    const answer = await branch.answer
+    // A request that is being prepared has taken its messages already.
+    while (this.busy) await new Promise((resolve) => this.afterBusy.push(resolve))
+    if (this.branches.get(clip.id) !== branch) return
+    if (!clip.getSnapshot().ended) return void this.branches.delete(clip.id)
+    // Where both turns continue one message, the later one stands.
+    const continued = continuedMessage(readTurn(this.shown!.clip.getSnapshot().request))
+    if (answer.message.id !== continued?.id) this.chat.messages = branch.withAnswer(this.chat.messages, answer.message)
+    this.included = lastOfEachSeries([...this.included, ...idsUpTo(clip)])
+
+    const own = this.earlier.find(({ id }) => id === clip.id)?.resumableCallbacks
+    const callbacks = own ?? new TurnCallbacks(this.notes, clip.id, turns.openedAt)
+    try {
+      if (callbacks.needsLead('end')) await callbacks.lead()
+      branch.runCallbacks(answer, callbacks, this.owner.options(), this.chat.messages)
+    } finally {
+      callbacks.release()
+    }
   }
 }
 
 function idsUpTo(clip: ClipHandle): string[] {
-  return lastOfEachBrowser([...replacedBy(clip.getSnapshot().request?.meta), clip.id])
+  return lastOfEachSeries([...replacedBy(clip.getSnapshot().request?.meta), clip.id])
 }

@@ -1,7 +1,7 @@
 import type { ClipSummary, PaperclipClient } from '..'
 import { Notes } from './notes'
 import { progressNote, repliesNote } from './turn-callbacks'
-import { browserName, browserOf, isCovered, isTurnId } from './turn-ids'
+import { isCovered, isFromThisBrowser, isTurnId } from './turn-ids'
 import { chatTag, replacedBy } from './turn-request'
 
 export type TurnRow = Pick<ClipSummary, 'clipId' | 'status' | 'meta'>
@@ -45,7 +45,7 @@ export class TurnEraser {
       if (clipId >= id || !isTurnId(clipId) || !isCovered(clipId, replaced)) continue
       const [copy, listed] = [cached, onServer].map((rows) => rows.find((row) => row.clipId === clipId))
       // Another browser may still have its start in the outbox, and would run it again if the server had forgotten it.
-      const server = browserOf(clipId) === browserName(this.notes)
+      const server = isFromThisBrowser(clipId, this.notes)
       if (server ? hasEnded((listed ?? copy)!) : copy) void this.erase(clipId, server)
     }
   }

@@ -16,7 +16,8 @@ export class ShownTurn {
   /** The reading was broken off before the answer's end, so the turn must be read again to be shown. */
   isLeft = false
   /** The replies from before this reading. */
-  private keptReplies: Reply[]
+  private readonly keptReplies: Reply[]
+  private readonly restoredReplies = new Set<Reply>()
   private markRead!: () => void
   private readonly notes: Notes
   private hasReplyFromHere = false
@@ -42,6 +43,16 @@ export class ShownTurn {
   get needsReplay(): boolean {
     const { ended, connection } = this.clip.getSnapshot()
     return this.isLeft && (ended || connection !== 'idle')
+  }
+
+  /** A logout, or a change of user, has erased it. */
+  get isCleared(): boolean {
+    const { clipId, removed } = this.clip.getSnapshot()
+    return clipId === null && !removed
+  }
+
+  get isSentFromHere(): boolean {
+    return this.callbacks.isSentFromHere
   }
 
   /** What another reading of this turn may go on with. */
@@ -104,13 +115,15 @@ export class ShownTurn {
     this.notes.set(name, [...(this.notes.get<Reply[]>(name) ?? []), withoutHeaders(reply)])
   }
 
-  /** The kept outputs of one tool call, or all the replies that are left. */
-  takeKeptReplies(toolCallId?: string): Reply[] {
-    const isMeant = (reply: Reply): boolean =>
-      !toolCallId || ('output' in reply && reply.output.toolCallId === toolCallId)
-    const taken = this.keptReplies.filter(isMeant)
-    this.keptReplies = this.keptReplies.filter((reply) => !isMeant(reply))
-    return taken
+  keptOutputs(toolCallId: string): Reply[] {
+    const outputs = this.keptReplies.filter((reply) => 'output' in reply && reply.output.toolCallId === toolCallId)
+    outputs.forEach((reply) => this.restoredReplies.add(reply))
+    return outputs
+  }
+
+  /** Those that `keptOutputs` has not given. */
+  otherKeptReplies(): Reply[] {
+    return this.keptReplies.filter((reply) => !this.restoredReplies.has(reply))
   }
 
   /** Of all the pages that show the turn, one may send the next by itself. */
@@ -118,7 +131,7 @@ export class ShownTurn {
     if (this.isLeft) return false
     if (this.hasReplyFromHere) return true
     const isWhole = this.clip.getSnapshot().status === 'completed' && !this.isStoppedHere
-    return isWhole && this.callbacks.isSentFromHere && (await this.isLast()) && this.callbacks.lead()
+    return isWhole && this.isSentFromHere && (await this.isLast()) && this.callbacks.lead()
   }
 
   release(): void {

@@ -4,7 +4,7 @@ import { answerStream } from './answer-stream'
 import { hasEnded, listTurns, TurnEraser, type TurnRow } from './erase-turns'
 import { Notes } from './notes'
 import { TurnCallbacks, type Callback } from './turn-callbacks'
-import { browserName, lastOfEachBrowser, newTurnId } from './turn-ids'
+import { browserName, lastOfEachSeries, newTurnId } from './turn-ids'
 import { openTurn, routeBody, startTurn, type ChatTransportOptions } from './turn-request'
 
 /** A `ChatTransport` whose answers outlast a drop or a reload. The app keeps the conversation, and calls `resumeStream`. */
@@ -54,10 +54,11 @@ export function createChatTransport<Message extends UIMessage = UIMessage>(
       const [input, cached] = await Promise.all([routeBody(options, send), listTurns(client, send.chatId, 'cache')])
       send.abortSignal?.throwIfAborted()
       const earlier = cached.map((row) => row.clipId)
-      const id = newTurnId(browserName(notes), earlier)
-      const callbacks = TurnCallbacks.begin(notes, id)
       // The app has the conversation, so this turn replaces all that this browser has sent or read.
-      const clip = startTurn(client, options, send, { id, input, replaces: lastOfEachBrowser([...earlier, id]) })
+      const browser = browserName(notes)
+      const id = newTurnId(browser, browser, earlier)
+      const callbacks = TurnCallbacks.begin(notes, id)
+      const clip = startTurn(client, options, send, { id, input, replaces: lastOfEachSeries([...earlier, id]) })
       return read(send.chatId, clip, callbacks, send.abortSignal)
     },
 

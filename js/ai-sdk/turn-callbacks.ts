@@ -10,8 +10,8 @@ interface Progress {
   isFinished: boolean
 }
 
-/** A tool call by its id, a data part by its number, or the end of the answer. */
-export type Callback = { toolCallId: string } | { dataPart: number } | 'end'
+/** A tool call by its id and how often that has come, a data part by its number, or the end of the answer. */
+export type Callback = { toolCall: string } | { dataPart: number } | 'end'
 
 /**
  * Lets each callback of a turn run once, across reloads, tabs and devices. They run in the browser that sent the turn,
@@ -22,6 +22,8 @@ export class TurnCallbacks {
   private isReleased = false
   private unlock: (() => void) | undefined
   private dataParts = 0
+  /** Some providers give the first call of every step the same id. */
+  private readonly usesOfId = new Map<string, number>()
   private readonly callbacks = new WeakMap<object, Callback>()
 
   /** `openedAt` is when this page began to show the chat. */
@@ -52,6 +54,7 @@ export class TurnCallbacks {
   /** Call it before the answer is read from its start again. */
   rewind(): void {
     this.dataParts = 0
+    this.usesOfId.clear()
   }
 
   /** The callback that the SDK makes for this chunk. Chunks must first be given in their order. */
@@ -63,8 +66,11 @@ export class TurnCallbacks {
       toolCallId: string
       providerExecuted?: true
     }
-    if (type === 'tool-input-available' && !providerExecuted) this.callbacks.set(chunk, { toolCallId })
-    else if (type.startsWith('data-')) this.callbacks.set(chunk, { dataPart: ++this.dataParts })
+    if (type === 'tool-input-available' && !providerExecuted) {
+      const uses = (this.usesOfId.get(toolCallId) ?? 0) + 1
+      this.usesOfId.set(toolCallId, uses)
+      this.callbacks.set(chunk, { toolCall: `${uses} ${toolCallId}` })
+    } else if (type.startsWith('data-')) this.callbacks.set(chunk, { dataPart: ++this.dataParts })
     return this.callbacks.get(chunk)
   }
 
@@ -73,7 +79,7 @@ export class TurnCallbacks {
     if (callback === 'end') return true
     return 'dataPart' in callback
       ? callback.dataPart > progress.dataParts
-      : !progress.toolCalls.includes(callback.toolCallId)
+      : !progress.toolCalls.includes(callback.toolCall)
   }
 
   /** Whether `lead` has to succeed before this callback can be claimed. */
@@ -106,7 +112,7 @@ export class TurnCallbacks {
     if (!progress || !this.isDue(callback, progress)) return false
     if (callback === 'end') Object.assign(progress, { toolCalls: [], isFinished: true })
     else if ('dataPart' in callback) progress.dataParts = callback.dataPart
-    else progress.toolCalls.push(callback.toolCallId)
+    else progress.toolCalls.push(callback.toolCall)
     this.notes.set(progressNote(this.turnId), progress)
     return true
   }

@@ -3,20 +3,21 @@ import { hasEnded, isStored, listTurns, TurnEraser, type TurnRow } from './erase
 import { isCovered, isTurnId } from './turn-ids'
 import { chatTag, openTurn, readTurn, replacedBy } from './turn-request'
 
-/** How long a chat waits to learn of later turns, before it acts on those that it has. */
+/** How long a chat waits for a silent server to tell of later turns, before it acts on those that it has. */
 const SYNC_TIMEOUT_MS = 3000
+/** The same with nothing in the cache, where a message would go out with no history at all. */
+const FIRST_SYNC_TIMEOUT_MS = 15_000
 
 const WATCHED_FIELDS = ['request', 'clipId', 'ended', 'connection', 'connectionError'] as const
 
 /** Watches one chat's turns in the cache and on the server, and opens those that no later turn replaces. */
 export class TurnList {
-  /** Newest first. There is more than one if two pages went on from the same turn. */
-  latest: ClipHandle[] = []
   /** Whether `latest` is all that can be known for now. */
   isSynced = false
   readonly synced: Promise<void>
   readonly openedAt = Date.now()
   private markSynced!: () => void
+  private unreplaced: ClipHandle[] = []
   /** The cache's turns as they were at first. */
   private cached: readonly TurnRow[] | undefined
   private readonly onServer: Source<ServerClips>
@@ -35,13 +36,22 @@ export class TurnList {
     this.eraser = new TurnEraser(client, chatId)
     this.synced = new Promise((resolve) => (this.markSynced = resolve))
     this.onServer = client.observeClips({ from: 'server', tag: chatTag(chatId) })
-    const timer = setTimeout(() => this.finishSync(), SYNC_TIMEOUT_MS)
-    this.stops = [this.onServer.subscribe(() => this.update()), () => clearTimeout(timer)]
+    this.stops = [this.onServer.subscribe(() => this.update())]
     // Once is enough, since the server's list also has the starts that other tabs have yet to send.
     void listTurns(client, chatId, 'cache').then((rows) => {
+      if (this.isClosed) return
+      // The time counts from here, since nothing could be sent while the module was loading.
+      const timer = setTimeout(() => this.finishSync(), rows.length ? SYNC_TIMEOUT_MS : FIRST_SYNC_TIMEOUT_MS)
+      this.stops.push(() => clearTimeout(timer))
       this.cached = rows
       this.update()
     })
+  }
+
+  /** Newest first. There is more than one if two pages went on from the same turn. */
+  get latest(): ClipHandle[] {
+    // This is checked at each use, since a clip is erased a moment before its subscribers hear of it.
+    return this.unreplaced.filter((clip) => readTurn(clip.getSnapshot().request))
   }
 
   close(): void {
@@ -82,7 +92,7 @@ export class TurnList {
     const ids = [...new Set([...rows.map((row) => row.clipId), ...this.open.keys()])].filter(isTurnId)
     const replaced: string[] = []
     let isLoading = false
-    this.latest = []
+    this.unreplaced = []
     for (const id of ids.sort().reverse()) {
       const listed = rows.filter((row) => row.clipId === id)
       const known = this.open.get(id)?.clip
@@ -93,7 +103,7 @@ export class TurnList {
         const { request, ended } = clip.getSnapshot()
         const isOnItsWay = isReachable(clip) && (!request || (!ended && listed.some(hasEnded)))
         isLoading ||= isOnItsWay
-        if (readTurn(request)) this.latest.push(clip)
+        this.unreplaced.push(clip)
         // While a turn is out of reach, the one before it is shown.
         if (request || isOnItsWay) replaced.push(...replacedBy(request?.meta ?? listed.find((row) => row.meta)?.meta))
       }

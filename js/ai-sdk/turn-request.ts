@@ -21,12 +21,12 @@ export interface Turn<Message extends UIMessage = UIMessage> {
   messages: Message[]
   /** The id that the answer has unless the route names one. */
   answerId?: string
-  /** The options of the call that sent it, which an automatic next turn repeats. */
-  callOptions: { body?: object; metadata?: unknown }
+  /** How the SDK made the request. An automatic next turn repeats its `body` and `metadata`. */
+  call: Pick<SendOptions<Message>, 'trigger' | 'messageId' | 'body' | 'metadata'>
 }
 
 /** In the request's `options.chat`. The messages are left out if the route's body has them. */
-type StoredTurn = Partial<Turn> & { version: 1 }
+type StoredTurn = Omit<Turn, 'messages'> & { version: 1; messages?: UIMessage[] }
 
 /** The route's address is the server's to know. This stands for it in `prepareSendMessagesRequest`. */
 const API = '/api/chat'
@@ -68,14 +68,14 @@ function refuse(what: string, suggestion: string): never {
 export function startTurn<Message extends UIMessage>(
   client: PaperclipClient,
   { model, tags = [], prepareSendMessagesRequest }: ChatTransportOptions<Message>,
-  { chatId, messages, body, metadata }: SendOptions<Message>,
+  { chatId, messages, trigger, messageId, body, metadata }: SendOptions<Message>,
   turn: { id: string; input: unknown; replaces: string[]; answerId?: string },
 ): ClipHandle {
   const isInBody = !prepareSendMessagesRequest || JSON.stringify(messagesIn(turn.input)) === JSON.stringify(messages)
   const chat: StoredTurn = {
     version: 1,
     answerId: turn.answerId,
-    callOptions: { body, metadata },
+    call: { trigger, messageId, body, metadata },
     messages: isInBody ? undefined : messages,
   }
   const request = { model, input: turn.input, options: { chat }, meta: { replaces: turn.replaces } }
@@ -100,11 +100,18 @@ function messagesIn(input: unknown): UIMessage[] | undefined {
 export function readTurn<Message extends UIMessage>(request: RequestSummary | null): Turn<Message> | undefined {
   const stored = request?.options?.chat as StoredTurn | undefined
   const messages = stored?.messages ?? messagesIn(request?.input)
-  if (stored?.version !== 1 || !Array.isArray(messages)) return
-  return { callOptions: {}, ...stored, messages: messages as Message[] }
+  if (stored?.version !== 1 || !stored.call || !Array.isArray(messages)) return
+  return { ...stored, messages: messages as Message[] }
 }
 
-/** The turns that the one with this `meta` replaces, as the last id from each browser. */
+/** The message that a turn's answer adds to, as after a tool's output or an approval. */
+export function continuedMessage<Message extends UIMessage>(turn: Turn<Message> | undefined): Message | undefined {
+  if (turn?.call.trigger !== 'submit-message') return
+  const message = turn.messages.find(({ id }) => id === turn.call.messageId) ?? turn.messages.at(-1)
+  return message?.role === 'assistant' ? message : undefined
+}
+
+/** The turns that the one with this `meta` replaces, as the last id of each series. */
 export function replacedBy(meta: unknown): string[] {
   const replaces = (meta as { replaces?: unknown } | null | undefined)?.replaces
   return Array.isArray(replaces) ? replaces.filter((id): id is string => typeof id === 'string' && isTurnId(id)) : []

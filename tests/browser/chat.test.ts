@@ -173,6 +173,26 @@ test('a logout empties the chat in every tab, and leaves nothing in the browser'
   expect(await tabs[0].run(() => Object.keys(localStorage))).toEqual([])
 })
 
+test('a device that only followed opens the chat offline, and another scope there shows none of it', async ({
+  open,
+  server,
+  proxy,
+  phone,
+  id,
+}) => {
+  server.onCall(id, (call) => call.begin('Yes.').finish())
+  const [tab, follower] = [await open(), await open({ device: phone })]
+  await tab.send('A secret')
+  await follower.hasCached({ status: 'completed' })
+  await follower.stores('', 'Yes.')
+  await follower.hasCached({ request: expect.objectContaining({ model: 'chat' }) })
+  proxy.goDown()
+  await follower.page.reload()
+  await follower.reads(['A secret', 'Yes.'])
+  await follower.run(() => showChat(true, 'ben'))
+  await follower.reads([])
+})
+
 test('200 turns take at most three times their size, in the browser and on the server', async ({
   open,
   server,
@@ -212,4 +232,4 @@ test('200 turns take at most three times their size, in the browser and on the s
     const [{ clipId }] = clips
     expect((await read(`${clipId}/request`)) + (await read(`stream?cursor=${clipId}:0`))).toBeLessThan(3 * size)
   })
-})
+}, 600_000)

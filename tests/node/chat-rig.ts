@@ -7,10 +7,10 @@ import { startFaultyProxy } from '../support/faulty-proxy'
 import { using } from '../support/fixtures'
 
 /** `open(options)` shows a chat in a new client behind the test's proxy, as a page that has just loaded does. */
-export const chatRig = (moreRoutes = '') =>
+export const chatRig = (moreRoutes = '', serverArgs = []) =>
   /* eslint-disable no-empty-pattern -- Vitest reads a fixture's needs from this pattern */
   test.extend({
-    server: [async ({}, provide) => using(await startChatServer(moreRoutes), provide), { scope: 'file' }],
+    server: [async ({}, provide) => using(await startChatServer(moreRoutes, serverArgs), provide), { scope: 'file' }],
     id: ({}, provide) => provide(crypto.randomUUID()),
     proxy: async ({ server }, provide) => using(await startFaultyProxy(server.url), provide),
     connect: async ({ proxy }, provide) => {
@@ -38,3 +38,8 @@ export const textsOf = (chat) => chat.messages.map(({ parts }) => parts.map((par
 
 export const reads = (chat, texts, status = 'ready') =>
   expect.poll(() => [textsOf(chat), chat.status], { interval: 10 }).toEqual([texts, status])
+
+export const numbered = (server, id) =>
+  server.onCall(id, (call) => call.begin(`Answer ${server.callsOf(id).length}`).finish())
+
+export const turnsOn = (client, id) => client.clips({ from: 'server', tag: `chat:${id}` })

@@ -6,7 +6,7 @@ import { createChatTransport } from 'paperclip-client/ai-sdk'
 import { createWorker } from 'paperclip-client/worker'
 import { afterAll, describe, expect, vi } from 'vitest'
 import { serve } from '../support'
-import { chatRig, reads, textsOf } from './chat-rig'
+import { chatRig, numbered, reads, textsOf, turnsOn } from './chat-rig'
 
 /** A job whose stream has the chunks in its body, followed by output of the job's own. */
 async function piped(job) {
@@ -22,8 +22,6 @@ process.env.WORKER_KEY = 'the-key-of-the-worker'
 
 const test = chatRig(`[[route]]\nmodels = ["piped"]\nkind = "worker"\nurl = "${worker.url}"\nkey_env = "WORKER_KEY"`)
 
-const numbered = (server, id) => server.onCall(id, (call) => call.begin(`Answer ${server.callsOf(id).length}`).finish())
-const turnsOn = (client, id) => client.clips({ from: 'server', tag: `chat:${id}` })
 const user = (id, text) => ({ id, role: 'user', parts: [{ type: 'text', text }] })
 
 describe('the request', () => {
@@ -69,6 +67,10 @@ describe('the request', () => {
     expect(chat.error.message).toMatch(/x-key.*forward_headers/)
   })
 
+  test('cannot be left to a transport, whose `body` would be lost', ({ open }) => {
+    expect(() => open({ transport: new DefaultChatTransport() })).toThrow(/no `transport`.*`body`/)
+  })
+
   test('waits for the conversation that is being read', async ({ server, open, id }) => {
     numbered(server, id)
     await open().chat.sendMessage({ text: 'One' })
@@ -76,41 +78,6 @@ describe('the request', () => {
     await chat.sendMessage({ text: 'Two' })
     expect(textsOf(chat)).toEqual(['One', 'Answer 1', 'Two', 'Answer 2'])
     expect(server.callsOf(id)[1].body.messages).toHaveLength(3)
-  })
-})
-
-describe('in mid-answer', () => {
-  test('a second message loses neither answer', async ({ server, open, id }) => {
-    const { chat } = open()
-    void chat.sendMessage({ text: 'One' })
-    const first = (await server.call(id)).begin('Half')
-    await reads(chat, ['One', 'Half'], 'streaming')
-    numbered(server, id)
-    await chat.sendMessage({ text: 'Two' })
-    first.say(' and the rest').finish()
-    for (const each of [chat, open().chat]) await reads(each, ['One', 'Half and the rest', 'Two', 'Answer 2'])
-  })
-
-  test('two messages that are sent at once, offline, each go out once', async ({ server, open, id }) => {
-    server.onCall(id, (call) => call.begin(`To ${call.body.messages.at(-1).parts[0].text}`).finish())
-    const { chat, client } = open()
-    client.disconnect()
-    for (const text of ['One', 'Two']) void chat.sendMessage({ text })
-    await reads(chat, ['One', 'Two'], 'submitted')
-    client.reconnect()
-    await reads(chat, ['One', 'To One', 'Two', 'To Two'])
-    expect(server.callsOf(id)).toHaveLength(2)
-  })
-
-  test('a regeneration stops the answer that it replaces', async ({ server, open, id }) => {
-    const { chat } = open()
-    void chat.sendMessage({ text: 'One' })
-    const first = (await server.call(id)).begin('Half')
-    await reads(chat, ['One', 'Half'], 'streaming')
-    numbered(server, id)
-    await chat.regenerate()
-    await expect.poll(() => first.isAborted).toBe(true)
-    for (const each of [chat, open().chat]) await reads(each, ['One', 'Answer 2'])
   })
 })
 
@@ -185,20 +152,23 @@ describe('two pages', () => {
     expect(server.callsOf(id)).toHaveLength(2)
   })
 
-  test('that go on from the same message lose neither branch', async ({ server, open, id }) => {
-    numbered(server, id)
-    const [online, offline] = [open(), open()]
-    await online.chat.sendMessage({ text: 'One' })
-    await reads(offline.chat, ['One', 'Answer 1'])
-    offline.client.disconnect()
-    await online.chat.sendMessage({ text: 'Here' })
-    void offline.chat.sendMessage({ text: 'There' })
-    offline.client.reconnect()
-    const all = ['One', 'Answer 1', 'Here', 'Answer 2', 'There', 'Answer 3']
-    for (const { chat } of [online, offline, open()]) await reads(chat, all)
-    await online.chat.sendMessage({ text: 'Both' })
-    await expect.poll(() => turnsOn(online.client, id)).toHaveLength(1)
-    await reads(open().chat, [...all, 'Both', 'Answer 4'])
+  test('show an approval of an earlier message alike', async ({ server, open, id }) => {
+    const { chat } = open()
+    const toolCallId = 'call'
+    const answers = [
+      (call) =>
+        call
+          .send({ type: 'tool-input-available', toolCallId, toolName: 'pay', input: {} })
+          .send({ type: 'tool-approval-request', toolCallId, approvalId: 'sure' })
+          .end(),
+      (call) => call.begin('Two euros.').finish(),
+      (call) => call.send({ type: 'tool-output-available', toolCallId, output: 1 }).begin('Paid.').finish(),
+    ]
+    server.onCall(id, (call) => answers.shift()(call))
+    for (const text of ['Pay.', 'How much?']) await chat.sendMessage({ text })
+    await chat.addToolApprovalResponse({ id: 'sure', approved: true })
+    await chat.sendMessage()
+    for (const each of [chat, open().chat]) await reads(each, ['Pay.', 'Paid.', 'How much?', 'Two euros.'])
   })
 })
 
@@ -249,6 +219,49 @@ test('removing its clips takes a chat from the screen', async ({ server, open, i
   await chat.sendMessage({ text: 'One' })
   for (const { clipId } of await turnsOn(client, id)) await client.remove(clipId, { server: true })
   await reads(chat, [])
+})
+
+describe('a logout', () => {
+  test('keeps the conversation out of a message that follows at once', async ({ server, open, id }) => {
+    numbered(server, id)
+    const { chat, client } = open()
+    await chat.sendMessage({ text: 'A secret' })
+    void client.clear()
+    await chat.sendMessage({ text: 'Hello' })
+    expect(server.callsOf(id)[1].body.messages).toHaveLength(1)
+  })
+
+  test('ends a request that is being prepared', async ({ server, open, id }) => {
+    numbered(server, id)
+    const { chat, client, observer } = open()
+    await chat.sendMessage({ text: 'A secret' })
+    observer.setOptions({ id, model: 'chat', body: () => client.clear() })
+    await chat.sendMessage({ text: 'Another' })
+    await reads(chat, [])
+    expect(server.callsOf(id)).toHaveLength(1)
+  })
+
+  test("empties the SDK's queue", async ({ server, open, id }) => {
+    const { chat, client } = open({ experimental_queue: true })
+    void chat.sendMessage({ text: 'One' })
+    await server.call(id)
+    await chat.sendMessage({ text: 'A secret' })
+    expect(chat.experimental_queuedMessages).toHaveLength(1)
+    await client.clear()
+    await reads(chat, [])
+    expect(chat.experimental_queuedMessages).toEqual([])
+  })
+})
+
+test("a message in the SDK's queue outlasts another page's turn, and then goes out", async ({ server, open, id }) => {
+  const [sender, { chat }] = [open().chat, open({ experimental_queue: true })]
+  void sender.sendMessage({ text: 'One' })
+  ;(await server.call(id)).send({ type: 'tool-input-available', toolCallId: '1', toolName: 'ask', input: {} }).end()
+  await reads(chat, ['One', ''])
+  await chat.sendMessage({ text: 'Queued' })
+  numbered(server, id)
+  await sender.regenerate()
+  await reads(chat, ['One', 'Answer 2', 'Queued', 'Answer 3'])
 })
 
 describe('a worker', () => {

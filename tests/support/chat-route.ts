@@ -56,7 +56,7 @@ export interface ChatServer extends TestServer {
 }
 
 /** The real server, whose model `chat` is a `useChat` route that the test plays. `moreRoutes` is TOML. */
-export async function startChatServer(moreRoutes = ''): Promise<ChatServer> {
+export async function startChatServer(moreRoutes = '', args: string[] = []): Promise<ChatServer> {
   const [calls, answers] = [[] as RouteCall[], new Map<string, (call: RouteCall) => void>()]
   const route = await serve(async (request, response) => {
     const call = new RouteCall((await json(request)) as RouteCall['body'], request.headers, response)
@@ -66,7 +66,7 @@ export async function startChatServer(moreRoutes = ''): Promise<ChatServer> {
   const dir = tempDir('routes')
   const routes = join(dir, 'routes.toml')
   writeFileSync(routes, `[[route]]\nmodels = ["chat"]\nkind = "ai-sdk"\nurl = "${route.url}"\n${moreRoutes}`)
-  const server = await startServer({ args: ['--routes', routes] })
+  const server = await startServer({ args: ['--routes', routes, ...args] })
   const callsOf = (chatId: string): RouteCall[] => calls.filter((call) => call.body.id === chatId)
   return {
     ...server,

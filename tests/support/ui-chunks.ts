@@ -30,6 +30,7 @@ const toolEnding = fc.oneof(
   ),
   text.map((errorText) => [{ type: 'tool-output-error', errorText }]),
   fc.constant([{ type: 'tool-approval-request', approvalId: 'approval' }]),
+  text.map((errorText) => [{ type: 'tool-input-error', toolName: 'look', input: {}, errorText }]),
   fc.constant([{ type: 'tool-approval-request', approvalId: 'approval' }, { type: 'tool-output-denied' }]),
 )
 
@@ -55,6 +56,8 @@ const single = fc
     fc.record({ type: fc.constant('source-url'), sourceId: text, url: text, providerMetadata }),
     fc.record({ type: fc.constant('source-document'), sourceId: text, mediaType: text, title: text }),
     fc.record({ type: fc.constantFrom('file', 'reasoning-file'), url: text, mediaType: text }),
+    fc.record({ type: fc.constant('custom'), kind: fc.constant('maker.note'), providerMetadata }),
+    text.map((text) => ({ type: 'steering-message', id: 'steer', parts: [{ type: 'text', text }] })),
     fc.record({ type: fc.constant('message-metadata'), messageMetadata: data }),
   )
   .map((chunk): Strand => () => [chunk])
@@ -63,14 +66,15 @@ const step = fc
   .tuple(
     fc.array(fc.oneof(textPart, textPart, toolCall, single), { maxLength: 5 }),
     fc.array(fc.nat(), { minLength: 1 }),
+    fc.constantFrom('finish-step', 'finish-step', 'reset-step'),
   )
-  .map(([strands, picks]): Strand => (stepId) => {
+  .map(([strands, picks, end]): Strand => (stepId) => {
     const waiting = strands.map((strand, place) => strand(`${stepId}-${place}`))
     const chunks: Chunk[] = []
     for (let open = waiting; open.length > 0; open = open.filter((strand) => strand.length > 0)) {
       chunks.push(open[picks[chunks.length % picks.length]! % open.length]!.shift()!)
     }
-    return [{ type: 'start-step' }, ...chunks, { type: 'finish-step' }]
+    return [{ type: 'start-step' }, ...chunks, { type: end }]
   })
 
 /** A valid UI message stream, which may end in an error. */
@@ -78,14 +82,15 @@ export const uiChunks: fc.Arbitrary<Chunk[]> = fc
   .record({
     start: fc.record({ messageId: fc.constant('answer'), messageMetadata: data }, { requiredKeys: [] }),
     steps: fc.array(step, { minLength: 1, maxLength: 3 }),
+    repeatsIds: fc.boolean(),
     end: fc.oneof(
       { weight: 4, arbitrary: fc.record({ type: fc.constant('finish'), messageMetadata: data }) },
       fc.constant({ type: 'abort' }),
       fc.constant({ type: 'error', errorText: 'The model is tired.' }),
     ),
   })
-  .map(({ start, steps, end }) => [
+  .map(({ start, steps, repeatsIds, end }) => [
     { type: 'start', ...start },
-    ...steps.flatMap((step, place) => step(`${place}`)),
+    ...steps.flatMap((step, place) => step(repeatsIds ? 'any' : `${place}`)),
     end,
   ])

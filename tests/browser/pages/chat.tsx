@@ -28,10 +28,10 @@ function Chat() {
 }
 
 const root = createRoot(document.getElementById('root'))
-window.showChat = (isShown) =>
+window.showChat = (isShown, scope = 'ana') =>
   root.render(
     <StrictMode>
-      <PaperclipProvider scope="ana">{isShown && <Chat />}</PaperclipProvider>
+      <PaperclipProvider scope={scope}>{isShown && <Chat />}</PaperclipProvider>
     </StrictMode>,
   )
 window.showChat(true)
