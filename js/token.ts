@@ -17,6 +17,8 @@ export interface ShareClaims {
   clipId: string
   /** The `sub` of the user who shares it. The token reads the clip only while it is theirs. */
   owner: string
+  /** Lets the guest see the clip's `meta`, such as a title. Default: it stays private, like the rest of the request. */
+  showMeta?: boolean
   /** In seconds. Default: an hour. */
   expiresIn?: number
 }
@@ -38,12 +40,13 @@ export async function signShareToken(claims: ShareClaims, secret: string | undef
   if (typeof claims?.owner !== 'string' || !claims.owner) {
     throw new TypeError("signShareToken needs the owner's id as a string: signShareToken({ clipId, owner }, secret).")
   }
-  const { clipId, owner, expiresIn } = claims
+  const { clipId, owner, showMeta, expiresIn } = claims
   // A pattern, or the id of a channel or a session, would grant more than one user's clip.
   if (typeof clipId !== 'string' || !/^(?!chn_|pc-)[\w-]{1,96}$/.test(clipId)) {
     throw new TypeError(`${JSON.stringify(clipId)} is not the id of a clip.`)
   }
-  return sign({ sub: `guest:${clipId}`, read: [clipId], shared_by: owner }, secret, expiresIn)
+  const grants = { read: [clipId], shared_by: owner, show_meta: showMeta === true || undefined }
+  return sign({ sub: `guest:${clipId}`, ...grants }, secret, expiresIn)
 }
 
 async function sign(claims: object, secret: string | undefined, expiresIn = 3600): Promise<string> {

@@ -25,6 +25,8 @@ pub struct Claims {
     write: Option<Vec<String>>,
     /// Makes it a guest's token, which only reads, and only this user's clips.
     shared_by: Option<String>,
+    /// Shows the `meta` of the clips that are shared with the token.
+    show_meta: Option<bool>,
     /// Allows erasing all that `sub` has stored.
     erase_user: Option<bool>,
 }
@@ -94,6 +96,10 @@ impl Caller {
                 && (claims.shared_by.is_none() || claims.shared_by == log.header.owner)
         };
         self.owns(log) || self.claims().is_some_and(is_shared)
+    }
+
+    pub fn sees_shared_meta(&self) -> bool {
+        self.claims().is_some_and(|claims| claims.show_meta == Some(true))
     }
 
     /// Refuses someone who may read the clip but does not own it. Anyone else must not learn that it exists.

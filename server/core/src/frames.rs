@@ -88,10 +88,10 @@ pub fn with_raw_field(frame: Bytes, name: &str, value: Option<&RawJson>) -> Byte
     frame.into()
 }
 
-/// The frame without what the clip's owner has put in it: a handshake's `meta`, or an answer's `value`.
-pub fn without_owner_input(frame: &Bytes) -> Bytes {
+/// The frame without what the clip's owner has put in it: an answer's `value`, or a handshake's `meta`.
+pub fn without_owner_input(frame: &Bytes, keeps_meta: bool) -> Bytes {
     let input = match frame {
-        _ if frame.starts_with(br#"{"type":"handshake""#) => r#""meta":"#,
+        _ if !keeps_meta && frame.starts_with(br#"{"type":"handshake""#) => r#""meta":"#,
         _ if frame.starts_with(br#"{"type":"answered""#) => r#""value":"#,
         _ => return frame.clone(),
     };

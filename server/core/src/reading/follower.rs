@@ -274,16 +274,17 @@ impl Follower {
     }
 
     fn advance(&mut self, page: &Page, memory: Reservation) -> Batch {
-        let Connection { options, style, .. } = *self.connection;
+        let Connection { options, style, ref caller, .. } = *self.connection;
         self.cursor.seq += page.messages.len() as u64;
         (self.head, self.ended) = (page.log.head, has_ended(&page.log, options));
         if self.is_paced() && page.messages.iter().any(|message| is_text(message)) {
             self.next_text_at = Instant::now() + options.pace;
         }
         let clip_id = (self.kind == StreamKind::Clip).then_some(self.cursor.id.as_str());
-        let events = if clip_id.is_some() && !self.connection.caller.owns(&page.log) {
+        let events = if clip_id.is_some() && !caller.owns(&page.log) {
             // A clip is shared for what its job writes, so what its owner sent stays private.
-            let messages = page.messages.iter().map(without_owner_input).collect();
+            let messages =
+                page.messages.iter().map(|frame| without_owner_input(frame, caller.sees_shared_meta())).collect();
             events::messages(&Page { log: page.log.clone(), from: page.from, messages }, clip_id, style)
         } else {
             events::messages(page, clip_id, style)

@@ -106,7 +106,11 @@ async fn whoever_a_clip_is_shared_with_sees_neither_its_meta_nor_its_answers(sto
 
     let mut frames = site.a.read("clp_1").await;
     let mut take = |place: usize, field| frames[place].as_object_mut().unwrap().remove(field);
-    assert_eq!((take(0, "meta"), take(3, "value")), (Some(private.clone()), Some(private)));
+    assert_eq!((take(0, "meta"), take(3, "value")), (Some(private.clone()), Some(private.clone())));
     assert_eq!(live.messages().await, frames);
     assert_eq!(site.b.login(json!({ "sub": "bo", "read": ["clp_1"] })).read("clp_1").await, frames);
+
+    frames[0]["meta"] = private;
+    let with_meta = site.b.login(json!({ "sub": "guest", "read": ["clp_1"], "shared_by": "ana", "show_meta": true }));
+    assert_eq!(with_meta.read("clp_1").await, frames);
 }
