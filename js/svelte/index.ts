@@ -39,6 +39,15 @@ export function useClipState<Schemas extends core.ChunkSchemas | undefined = und
   }
 }
 
+/** The user's clips from any device, newest first. It is live, and offline it shows its last copy. */
+export function useClips(options: MaybeStore<core.ClipListOptions & { from: 'server' }>): Readable<core.ServerClips>
+/** The cached clips, newest first. It works offline, and follows other tabs. */
+export function useClips(options?: MaybeStore<core.ClipListOptions>): Readable<readonly core.ClipSummary[]>
+export function useClips(options: MaybeStore<core.ClipListOptions> = {}) {
+  const client = usePaperclip()
+  return useSource(derived(asStore(options), (current) => client.observeClips(current)))
+}
+
 export function usePaperclipState(agentId: MaybeStore<string>, options: ChannelOption = {}) {
   const channel = useSource(useChannel(options))
   // A store passes on every object, but only a changed string. So other agents' changes stop here.

@@ -38,6 +38,17 @@ export function useClipState<Schemas extends core.ChunkSchemas | undefined = und
   }
 }
 
+/** The user's clips from any device, newest first. It is live, and offline it shows its last copy. */
+export function useClips(
+  options: MaybeRefOrGetter<core.ClipListOptions & { from: 'server' }>,
+): ComputedRef<core.ServerClips>
+/** The cached clips, newest first. It works offline, and follows other tabs. */
+export function useClips(options?: MaybeRefOrGetter<core.ClipListOptions>): ComputedRef<readonly core.ClipSummary[]>
+export function useClips(options: MaybeRefOrGetter<core.ClipListOptions> = {}) {
+  const client = usePaperclip()
+  return useSource(computed(() => client.value.observeClips(toValue(options))))
+}
+
 export function usePaperclipState(agentId: MaybeRefOrGetter<string>, options: ChannelOption = {}) {
   const channel = useSource(useChannel(options))
   return computed<core.AgentStatus>((previous) => {

@@ -68,6 +68,18 @@ describe.for([
     await hasCalls(tab, ['first: one two'])
   })
 
+  test("the server's list follows a job from elsewhere, and a change of options", async ({ open, job, remote }) => {
+    const tag = randomUUID()
+    const tab = await open({ from: 'server', tag })
+    await renders(tab, 'list', ' live')
+    remote.startClip({ ...job.send('one').request, tags: [tag] })
+    await renders(tab, 'list', 'streaming live')
+    job.finish()
+    await renders(tab, 'list', 'completed live')
+    await tab.configure({ tag: 'unused' })
+    await renders(tab, 'list', ' live')
+  })
+
   test('an exchange between agents shows as states and events', async ({ open, remote }) => {
     const channel = randomUUID()
     const tab = await open({ channel })

@@ -12,6 +12,7 @@ function useAll(binding, read) {
   binding.usePaperclipEffect('ocr', 'page_read', () => {})
   return {
     clip: read(binding.useClipState({ key: 'report' }).state),
+    clips: read(binding.useClips({ from: 'server' })),
     agent: read(binding.usePaperclipState('ocr')),
     session: read(binding.usePaperclipStream(newPaperclipId())),
   }
@@ -52,6 +53,7 @@ describe.for([
     const subscribe = vi.spyOn(client.channel(), 'subscribe')
     expect(await renderPage(client)).toMatchObject({
       clip: { status: 'idle', restoring: true },
+      clips: [],
       agent: { state: 'idle', connection: 'idle' },
       session: { data: null, connection: 'idle' },
     })

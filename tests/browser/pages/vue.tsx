@@ -1,6 +1,7 @@
 import { createClient } from 'paperclip-client'
 import {
   paperclipPlugin,
+  useClips,
   useClipState,
   usePaperclipEffect,
   usePaperclipState,
@@ -40,6 +41,7 @@ const Page = {
       return { key, clipId, onComplete: ({ text }) => app.calls.push(`${label}: ${text}`) }
     })
     const session = usePaperclipStream(() => config.session)
+    const clips = useClips(() => ({ from: config.from, tag: config.tag }))
     // Pinia makes a store in this way: in a scope of its own, while the first component that uses it is set up.
     if (config.storeSession) app.stored = effectScope(true).run(() => usePaperclipStream(config.storeSession))
     Object.assign(app, actions, { startClip: (request) => startClip(reactive(request)) })
@@ -48,6 +50,7 @@ const Page = {
       return [
         h('p', { id: 'clip' }, `${state.value.status} ${state.value.text}`),
         h('p', { id: 'session' }, `${session.value.data} ${session.value.connection}`),
+        h('p', { id: 'list' }, `${clips.value.map(({ status }) => status)} ${clips.value.connection}`),
         h(Agent),
       ]
     }

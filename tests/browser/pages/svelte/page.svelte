@@ -1,5 +1,5 @@
 <script>
-  import { setPaperclip, useClipState, usePaperclipEffect, usePaperclipState, usePaperclipStream } from 'paperclip-client/svelte'
+  import { setPaperclip, useClips, useClipState, usePaperclipEffect, usePaperclipState, usePaperclipStream } from 'paperclip-client/svelte'
   import { toStore } from 'svelte/store'
 
   const config = $state(JSON.parse(new URLSearchParams(location.search).get('config')))
@@ -12,6 +12,7 @@
     }),
   )
   const session = usePaperclipStream(toStore(() => config.session))
+  const clips = useClips(toStore(() => ({ from: config.from, tag: config.tag })))
   const agent = usePaperclipState(toStore(() => config.agent ?? 'ocr'))
   usePaperclipEffect('ocr', 'page_read', (payload) => app.calls.push(payload))
 
@@ -22,4 +23,5 @@
 
 <p id="clip">{$clip.status} {$clip.text}</p>
 <p id="session">{String($session.data)} {$session.connection}</p>
+<p id="list">{$clips.map(({ status }) => status)} {String($clips.connection)}</p>
 <p id="agent">{$agent.state} {$agent.connection}</p>
