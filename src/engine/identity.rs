@@ -80,6 +80,11 @@ impl Identity {
         self.owner.is_some() && self.caller.is_some() && self.owner != self.caller
     }
 
+    /// The same, and no new check is due that could say otherwise.
+    pub fn is_known_stranger(&self) -> bool {
+        self.is_stranger() && self.check != Check::Due
+    }
+
     pub fn is_confirmed(&self) -> bool {
         self.check == Check::Done && !self.is_stranger()
     }

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use super::context::Context;
 use super::error::ClientError;
-use super::identity::Check;
 use super::io::Io;
 use super::request::{API, REQUEST_TIMEOUT_MS, RetryingRequest};
 use crate::boundary::{Body, PromiseId};
@@ -96,7 +95,7 @@ impl RequestQueue {
         let hello = &cx.server.hello;
         if self.request.is_under_way() {
             None
-        } else if cx.identity.is_stranger() && cx.identity.check != Check::Due {
+        } else if cx.identity.is_known_stranger() {
             Some(ClientError::wrong_user())
         } else if self.request.failures >= MAX_TRIES {
             self.request.last_failure().cloned()

@@ -2,7 +2,7 @@
 //! identity.
 
 use super::{Link, Stream};
-use crate::boundary::{ClipStatus, Connection, Event, Field, ShownQuestion, StreamDiagnostics};
+use crate::boundary::{ClipStatus, Connection, Event, Field, ShownQuestion, StreamDiagnostics, StreamKind};
 use crate::engine::action::Action;
 use crate::engine::clip::{Clip, LogStatus, Question};
 use crate::engine::context::Context;
@@ -138,6 +138,10 @@ impl Stream {
     pub fn obstacle(&self, cx: &Context) -> Option<ClientError> {
         match (self.clip().and_then(|clip| clip.job.blocking_request()), &self.link) {
             (Some(request), _) => cx.write_obstacle(request),
+            // A call for a list would otherwise wait, without a word, until its user is back.
+            (None, _) if self.fold.kind() == StreamKind::List && cx.identity.is_known_stranger() => {
+                Some(ClientError::wrong_user())
+            }
             (None, Link::Reconnecting(cause)) if self.is_running() && self.wants_reading() => cause.clone(),
             _ => None,
         }
