@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Engine;
 use super::action::{Action, Change};
 use super::cache::{Subject, keys};
+use super::calls::RemovalKind;
 use super::channel::Agent;
 use super::clip::{Answer, Clip, JobState};
 use super::error::ClientError;
@@ -71,7 +72,7 @@ impl Engine {
             Call::Pin(id) => calls.pin(promise, own_id(streams, &id), true, cx),
             Call::Unpin(id) => calls.pin(promise, own_id(streams, &id), false, cx),
             Call::Remove(_) if cx.identity.is_stranger() => cx.io.reject(promise, &ClientError::wrong_user()),
-            Call::Remove(id) => self.remove(promise, &id),
+            Call::Remove(id) => self.remove(promise, &id, RemovalKind::Local),
             Call::Delete(id) => {
                 let clip = find(streams, &id).and_then(|stream| stream.clip());
                 let unsent_attempt = clip.and_then(Clip::unconfirmed_attempt);
@@ -193,15 +194,20 @@ impl Engine {
         if let Some(clip) = find(&mut self.streams, id).and_then(Stream::clip_mut) {
             clip.job.state = JobState::Accepted;
         }
-        self.remove(promise, id);
+        for stream in &mut self.streams {
+            if let Fold::List(list) = &mut stream.fold {
+                list.note_deletion(id);
+            }
+        }
+        self.remove(promise, id, RemovalKind::Deleted);
     }
 
     /// Forgets a clip here. A cancel that has yet to go out still does.
-    fn remove(&mut self, promise: PromiseId, id: &str) {
+    fn remove(&mut self, promise: PromiseId, id: &str, kind: RemovalKind) {
         let id = own_id(&self.streams, id).to_owned();
         let is_new = find(&mut self.streams, &id).is_some_and(|stream| stream.caching.is_new);
         self.let_go(&id);
-        self.calls.remove(promise, &id, is_new, &mut self.cx);
+        self.calls.remove(promise, &id, kind, is_new, &mut self.cx);
     }
 
     fn note_removal_elsewhere(&mut self, id: &str) {

@@ -107,13 +107,15 @@ test('a guest follows one clip live and can do nothing else', async ({
   const owner = await open(configOf('bo'))
   const privateId = await owner.complete(server.job(), 'private')
   const file = { name: 'a.txt', mime_type: 'text/plain', data: 'YQ==' }
-  const clipId = await owner.start({ ...job.request, file_attachments: [file] })
+  const clipId = await owner.start({ ...job.request, file_attachments: [file], meta: { title: 'Q3' } })
   await eventually(() => expect(job.runs).toHaveLength(1))
 
   const headers = bearer(await signShareToken({ clipId, owner: 'bo' }, secret))
   const guest = await Tab.open(await otherDevice(browser), proxy.url, { headers, hook: { clipId }, list: {} })
   const readOnly = { code: 'CLIP_UNAUTHORIZED', reason: 'READ_ONLY', message: expect.stringContaining('reading only') }
-  await guest.shows({ status: 'processing', connection: 'live', list: { clips: [], error: readOnly } })
+  await guest.shows({ status: 'processing', connection: 'live', meta: null, list: { clips: [], error: readOnly } })
+  const withMeta = bearer(await signShareToken({ clipId, owner: 'bo', showMeta: true }, secret))
+  await (await open({ headers: withMeta, hook: { clipId } })).shows({ meta: { title: 'Q3' }, request: null })
   await job.ask('send', null)
   await guest.shows({ question: { id: 'send' } })
   await guest.run(() => app.answer(true))
@@ -180,6 +182,22 @@ test("a backend's job is listed, is cached once pinned, and the list opens offli
   await next.shows({ list: { clips: [], loading: true, connection: 'offline' } })
 })
 
+test('a clip that is deleted leaves the last copy of a list that is not shown', async ({ context, open, server }) => {
+  await signIn(context, 'flo')
+  const keptId = await startFromBackend(server, 'flo', server.job().finish().request)
+  const deletedId = await startFromBackend(server, 'flo', { ...server.job().finish().request, meta: 'private' })
+  const listing = await open(configOf('flo'))
+  await eventually(async () => expect(JSON.stringify(await stored(listing))).toContain('private'))
+  await listing.page.close()
+
+  const tab = await open({ scope: 'flo' })
+  await tab.call('remove', deletedId, { server: true })
+  expect(JSON.stringify(await stored(tab))).not.toContain('private')
+  await tab.run(() => app.client.disconnect())
+  await tab.configure({ list: {} })
+  await tab.shows({ list: { clips: [{ clipId: keptId }], connection: 'offline' } })
+})
+
 test('a list empties when another user signs in, and when its own user is erased', async ({
   context,
   open,
@@ -194,9 +212,11 @@ test('a list empties when another user signs in, and when its own user is erased
   await signIn(context, 'ed')
   await open(configOf('ed'))
   await lists(tab)
+  expect(await tab.call('clips', { from: 'server' })).toMatchObject({ error: { code: 'CLIP_WRONG_USER' } })
+  await tab.shows({ list: { clips: [], error: { code: 'CLIP_WRONG_USER' } } })
   await signIn(context, 'di')
   await tab.goOnline()
-  await lists(tab, { clipId })
+  await tab.shows({ list: { clips: [{ clipId }], error: null } })
   expect(await tab.run(() => app.commits.flatMap((commit) => commit.serverListed ?? []))).not.toContain(strangersId)
 
   const headers = bearer(await signToken({ sub: 'di', eraseUser: true }, secret))

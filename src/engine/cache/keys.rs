@@ -13,6 +13,8 @@ pub const USER: &str = "u/";
 
 /// Small texts about every stream, which are read together.
 pub const INDEX: &str = "i/";
+/// Those of the server's lists, whose ids all begin alike.
+pub const LISTS: &str = "i/list.";
 /// The cursor and the fold's state there. It is committed with the segments that lead up to it.
 pub const HEAD: &str = "head";
 /// The outbox record, as JSON: how far the start and the upload have got, and which automatic retry is due.

@@ -2,6 +2,7 @@
 
 mod key;
 mod list;
+mod list_cleanup;
 mod pin;
 mod removal;
 mod write;
@@ -10,6 +11,7 @@ use self::key::KeyLookup;
 use self::list::Listing;
 use self::pin::Pin;
 use self::removal::Removal;
+pub use self::removal::RemovalKind;
 use super::context::Context;
 use super::error::ClientError;
 use super::index::{BackgroundWork, Index};
@@ -39,8 +41,8 @@ impl CacheCalls {
     }
 
     /// With `is_new`, this page started the clip.
-    pub fn remove(&mut self, promise: PromiseId, id: &str, is_new: bool, cx: &mut Context) {
-        self.removals.extend(Removal::begin(promise, id, is_new, cx));
+    pub fn remove(&mut self, promise: PromiseId, id: &str, kind: RemovalKind, is_new: bool, cx: &mut Context) {
+        self.removals.extend(Removal::begin(promise, id, kind, is_new, cx));
     }
 
     pub fn poll(&mut self, index: &mut Index, background: &mut BackgroundWork, streams: &[Stream], cx: &mut Context) {

@@ -11,7 +11,7 @@ use crate::engine::operation::Operation;
 use crate::protocol::code::ErrorCode;
 
 /// Long enough to erase a large clip on a slow disk.
-const WRITE_TIMEOUT_MS: u64 = 10_000;
+pub const WRITE_TIMEOUT_MS: u64 = 10_000;
 
 #[derive(Debug)]
 pub struct AwaitedWrite {

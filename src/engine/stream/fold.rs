@@ -74,7 +74,7 @@ impl Fold {
                 let [reports] = Json::object(head.as_bytes(), ["reports"])?;
                 channel.states.take_snapshot(reports, false, out);
             }
-            Self::List(list) => list.take_entries(Json::object(head.as_bytes(), ["rows"])?[0], out)?,
+            Self::List(list) => list.load(head, out)?,
         }
         Some(())
     }

@@ -8,7 +8,7 @@ use crate::engine::clip::{Answer, Job, JobEvent, JobPersistence, RetryWatch, Sta
 use crate::engine::context::Context;
 use crate::engine::dialect::Dialect;
 use crate::engine::json::Json;
-use crate::engine::list::List;
+use crate::engine::list::{EDITED_EPOCH, List};
 use crate::engine::request::RetryingRequest;
 
 impl Stream {
@@ -53,6 +53,7 @@ impl Stream {
             Fold::Session(_) => return None,
             Fold::List(_) => {
                 self.await_list_support(cx);
+                self.drop_deleted_rows();
                 return None;
             }
             Fold::Channel(channel) => {
@@ -82,6 +83,15 @@ impl Stream {
                 self.link = Link::Reconnecting(cx.server.hello.lasting_failure().cloned());
             }
             Ok(()) => {}
+        }
+    }
+
+    /// While a list is live, the server says which rows have gone.
+    fn drop_deleted_rows(&mut self) {
+        let is_live = self.wants_reading() && self.link == Link::Live;
+        let Fold::List(list) = &mut self.fold else { return };
+        if !is_live && list.drop_deleted(&mut self.records).is_some() {
+            (self.sequencer.epoch, self.subscription, self.has_moved) = (EDITED_EPOCH.into(), None, true);
         }
     }
 

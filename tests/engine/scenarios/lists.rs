@@ -94,6 +94,50 @@ fn a_tab_stores_its_list_over_that_of_another_but_not_after_a_logout() {
     assert_eq!(page.listed_ids(), Value::Null);
 }
 
+fn delete(page: &mut Page, promise: u32, id: &str) {
+    page.run(|tab| tab.call(promise, Call::Delete(id.into())));
+    page.answer("DELETE", 204, "");
+    assert_eq!(page.tab.settled[&promise], json!({}));
+}
+
+#[test]
+fn a_deleted_clip_leaves_every_stored_list_and_a_locally_removed_one_stays() {
+    let (mut page, _) = listing(Storage::Cached);
+    page.wait(1000);
+    page.reload();
+    page.watch("list.1", Storage::Cached);
+    let connection = page.connect("/stream");
+    page.send(&connection, rows("list.1", "one", 1, json!([row("b", "queued")])));
+    page.wait(1000);
+    page.reload();
+    page.command(Command::ActivateCache);
+    page.run(|tab| tab.call(1, Call::Remove("a".into())));
+    delete(&mut page, 2, "b");
+
+    page.reload();
+    page.set(OFFLINE);
+    [LIST, "list.1"].into_iter().for_each(|id| page.watch(id, Storage::Cached));
+    assert_eq!((page.listed_ids(), page.shown("list.1").rows()), (json!(["a"]), Some(vec![])));
+    page.set(Conditions::default());
+    page.connect("cursor=list.50:2:edited");
+}
+
+#[test]
+fn a_live_list_waits_for_the_server_to_drop_a_deleted_clip_and_a_closed_one_does_not() {
+    let (mut page, connection) = listing(Storage::Cached);
+    delete(&mut page, 1, "b");
+    page.send(&connection, rows(LIST, "three", 3, json!([row("c", "queued"), 1])));
+    assert_eq!(page.listed_ids(), json!(["c", "a"]));
+
+    delete(&mut page, 2, "c");
+    page.command(Command::Unwatch(LIST.into()));
+    assert_eq!(page.listed_ids(), json!(["a"]));
+    page.reload();
+    page.set(OFFLINE);
+    page.watch(LIST, Storage::Cached);
+    assert_eq!(page.listed_ids(), json!(["a"]));
+}
+
 #[test]
 fn another_user_s_rows_are_neither_shown_nor_stored() {
     let mut page = Page::with(Config { has_scope: true, has_cache: true, ..CONFIG });
