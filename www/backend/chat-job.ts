@@ -22,7 +22,10 @@ export function connectProvider(kind: string | undefined, url: string, apiKey: s
 }
 
 export async function chat(job: Job, provider: ModelProvider | undefined): Promise<void> {
-  if (!provider) throw new JobError('No model is connected to this demo.')
+  if (!provider)
+    throw new JobError('No model is connected to this demo.', {
+      suggestion: 'Reload the page to see how to connect one.',
+    })
   const { messages, modelName } = job.input as { messages: UIMessage[]; modelName: string }
   let failure: Error | undefined
   const result = streamText({

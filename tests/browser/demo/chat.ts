@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { button, demo, expectFitsPhone, historyRow, modelCalls, open, PHONE, restartServer, startDemo } from './rig'
 
 const prompt = (page: Page) => page.getByRole('textbox', { name: 'Message' })
-const answers = (page: Page) => page.locator('[data-role=assistant] > .prose').allTextContents()
+const answers = (page: Page) => page.locator('[data-role=assistant] > .markdown').allInnerTexts()
 
 async function openChat(options = {}) {
   const page = await open(`${demo.demoUrl}#/ask`, options)
@@ -38,7 +38,7 @@ describe('the chat', () => {
     expect(first.body.model).toBe('geographer')
     first.say({ reasoning_content: 'Think of erosion.' })
     first.say({ content: 'Water cuts ' })
-    await expect.poll(() => answers(page)).toEqual(['Water cuts '])
+    await expect.poll(() => answers(page)).toEqual(['Water cuts'])
     await expectFitsPhone(page)
 
     // A second question is not sent while the first is being answered.
@@ -53,7 +53,7 @@ describe('the chat', () => {
     first.say({ content: 'the outer bank.' })
     first.finish()
     await expect.poll(() => answers(page)).toEqual(['Water cuts the outer bank.'])
-    expect(await page.locator('.reasoning .prose').textContent()).toBe('Think of erosion.')
+    expect(await page.locator('.reasoning p').textContent()).toBe('Think of erosion.')
 
     const second = await ask(page, 'And the inner one?')
     const history = ['Why do rivers bend?', 'Water cuts the outer bank.', 'And the inner one?']
@@ -85,6 +85,9 @@ describe('the chat', () => {
     const sentences = () => page.getByRole('alert').locator('p').allTextContents()
     await expect.poll(sentences).toEqual(['There is no model of that name.', 'Check its spelling.'])
 
+    await page.getByRole('textbox', { name: 'Model' }).fill(' ')
+    await button(page, 'Retry').click()
+    await page.locator('input:focus:invalid').waitFor()
     await page.getByRole('textbox', { name: 'Model' }).fill('greeter')
     const retried = await nextCall(() => button(page, 'Retry').click())
     expect(retried.body.model).toBe('greeter')
@@ -92,6 +95,25 @@ describe('the chat', () => {
     retried.finish('length')
     await expect.poll(sentences).toContain('The answer reached the length limit of its model.')
     expect(await answers(page)).toEqual(['Hello.'])
+  })
+
+  test("formats a model's Markdown, and takes no HTML, image or script link from it", async () => {
+    const page = await openChat()
+    const call = await ask(page, 'Show **me**.')
+    call.say({ content: `**Bold** <i>x</i> ![y](${demo.demoUrl}icon.svg) [z](javascript:void(0))` })
+    call.finish()
+    await expect.poll(() => answers(page)).toEqual(['Bold <i>x</i> !y [z](javascript:void(0))'])
+    const tags = await page.locator('.message p *').evaluateAll((elements) => elements.map(({ tagName }) => tagName))
+    expect(tags).toEqual(['STRONG', 'A'])
+  })
+
+  test('leaves the other pages working when its code cannot be loaded', async () => {
+    const page = await open(demo.demoUrl, { serviceWorkers: 'block' })
+    await page.route('**/ask-page-*.js', (route) => route.abort())
+    await page.getByRole('link', { name: 'Ask a model' }).click()
+    await page.getByText('The chat could not be loaded.').waitFor()
+    await page.getByRole('link', { name: 'Analyze' }).click()
+    await button(page, 'Use the sample').waitFor()
   })
 
   test('says how to connect a model when there is none', async () => {

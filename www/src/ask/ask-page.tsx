@@ -19,11 +19,18 @@ function useHasModel(): boolean {
 
 export function AskPage(): ReactElement {
   const [chatId, setChatId] = useStored('sessionStorage', 'demo chat', crypto.randomUUID())
+
+  function show(id: string): void {
+    setChatId(id)
+    // On a phone the list is below the chat.
+    scrollTo(0, 0)
+  }
+
   if (!useHasModel()) return <ConnectHelp />
   return (
     <div className="ask">
       <Chat key={chatId} id={chatId} />
-      <ChatList shownId={chatId} onShow={setChatId} />
+      <ChatList shownId={chatId} onShow={show} />
     </div>
   )
 }

@@ -26,6 +26,11 @@ export function Chat({ id }: { id: string }): ReactElement {
     prompt.current?.focus()
   }
 
+  function retry(): void {
+    // The question may have been asked in another browser, and this one has no model's name yet.
+    if (prompt.current?.form?.reportValidity()) act(() => regenerate(options))
+  }
+
   return (
     <section className="chat card" aria-label="Chat">
       <Transcript messages={messages} isGrowing={status === 'streaming'}>
@@ -37,7 +42,7 @@ export function Chat({ id }: { id: string }): ReactElement {
         )}
         {error && (
           <Notice problem={error}>
-            <Button onClick={() => act(() => regenerate(options))}>Retry</Button>
+            <Button onClick={retry}>Retry</Button>
           </Notice>
         )}
       </Transcript>

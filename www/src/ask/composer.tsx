@@ -34,7 +34,7 @@ export function Composer({ chatId, promptRef, modelName, onModelName, canSend, o
         aria-label="Message"
         rows={2}
         dir="auto"
-        placeholder="Why do rivers meander?"
+        placeholder="Write a message"
         value={draft}
         onChange={(event) => setDraft(event.target.value)}
         onKeyDown={submitOnEnter}
@@ -44,6 +44,7 @@ export function Composer({ chatId, promptRef, modelName, onModelName, canSend, o
           Model
           <input
             required
+            pattern=".*\S.*"
             autoCapitalize="none"
             spellCheck={false}
             placeholder="e.g. llama3.2"

@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react'
 
 const COMMANDS = {
-  'Ollama, llama.cpp or vLLM':
+  'Ollama (change the port for llama.cpp or vLLM)':
     'PAPERCLIP_UPSTREAM=http://127.0.0.1:11434/v1 \\\nPAPERCLIP_UPSTREAM_KIND=openai npm start',
   OpenAI:
     'PAPERCLIP_UPSTREAM=https://api.openai.com/v1 \\\nPAPERCLIP_UPSTREAM_KEY=$OPENAI_API_KEY \\\nPAPERCLIP_UPSTREAM_KIND=openai npm start',

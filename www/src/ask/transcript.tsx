@@ -1,5 +1,6 @@
 import type { UIMessage } from 'ai'
 import type { ReactElement, ReactNode } from 'react'
+import { Markdown } from './markdown'
 
 interface Props {
   messages: UIMessage[]
@@ -16,7 +17,7 @@ export function Transcript({ messages, isGrowing, children }: Props): ReactEleme
         {messages.map(({ id, role, parts }) => (
           <div key={id} className="message" data-role={role}>
             {parts.map((part, index) => (
-              <Part key={index} part={part} />
+              <Part key={index} part={part} isUsers={role === 'user'} />
             ))}
           </div>
         ))}
@@ -26,18 +27,20 @@ export function Transcript({ messages, isGrowing, children }: Props): ReactEleme
   )
 }
 
-function Part({ part }: { part: UIMessage['parts'][number] }): ReactElement | null {
-  if (part.type !== 'text' && part.type !== 'reasoning') return null
-  const prose = (
+function Part({ part, isUsers }: { part: UIMessage['parts'][number]; isUsers: boolean }): ReactElement | null {
+  if (part.type === 'reasoning') {
+    return (
+      <details className="reasoning" open>
+        <summary>Reasoning</summary>
+        <Markdown text={part.text} />
+      </details>
+    )
+  }
+  if (part.type !== 'text') return null
+  if (!isUsers) return <Markdown text={part.text} />
+  return (
     <p className="prose" dir="auto">
       {part.text}
     </p>
-  )
-  if (part.type === 'text') return prose
-  return (
-    <details className="reasoning" open>
-      <summary>Reasoning</summary>
-      {prose}
-    </details>
   )
 }

@@ -22,7 +22,7 @@ interface Props {
 
 /** Says what the chat is waiting for. */
 export function Waiting({ latest, isCutOff }: Props): ReactElement {
-  if (isCutOff) return <p role="status">No connection. The answer is not lost, and this page will catch up.</p>
+  if (isCutOff) return <p role="status">No connection. Nothing is lost, and this page will catch up.</p>
   const parts = latest?.role === 'assistant' ? latest.parts : []
   return <WaitingForModel written={parts.reduce((sum, part) => sum + ('text' in part ? part.text.length : 0), 0)} />
 }
