@@ -14,7 +14,7 @@ export function itemOf<Type extends keyof Items>(state: ClipState, type: Type): 
   return state.chunks.find((chunk) => chunk.type === type)?.data as Items[Type] | undefined
 }
 
-/** `meta` comes back from the server, so another device and a guest have it too. */
+/** `meta` comes back from the server, so another device has it too, as does a guest whose token has `showMeta`. */
 export function metaOf(clip: Pick<ClipState, 'meta' | 'request'>): ReportMeta {
   return { title: 'Report', ...((clip.meta ?? clip.request?.meta) as Partial<ReportMeta> | null) }
 }
