@@ -12,6 +12,7 @@ describe('the agents page', () => {
     await toggle(page, 'Cut the connection').check()
     await page.getByRole('link', { name: 'Agents' }).click()
     await page.getByText('The results need a connection to load.').waitFor()
+    await shows(page, ANALYST, 'unknown')
     expect(await page.getByText('No document has been analyzed').count()).toBe(0)
     await toggle(page, 'Cut the connection').uncheck()
     await page.getByText('No document has been analyzed').waitFor()

@@ -28,32 +28,40 @@ describe('the history', () => {
 
   test('removes one report, in every browser, and only after asking', async () => {
     const [page, other] = await Promise.all([open(demo.demoUrl, PHONE), open()])
-    for (const name of ['kept.txt', 'unwanted.txt']) await analyzeAtOnce(page, name, 'Otters hunt eels.')
-    await historyRow(other, 'unwanted.txt').waitFor()
+    const unwanted = 'unwanted, with a name far too long to fit on one line of a phone.txt'
+    for (const name of ['kept.txt', unwanted]) await analyzeAtOnce(page, name, 'Otters hunt eels.')
+    await historyRow(other, unwanted).waitFor()
     await button(other, 'Pin kept.txt').click()
     await other.getByRole('button', { name: 'Pin kept.txt', pressed: true }).waitFor()
 
-    await button(page, 'Remove unwanted.txt').dblclick()
+    await button(page, `Remove ${unwanted}`).dblclick()
     // The second click of a double click may land on the dialog's own button.
     await button(page, 'Remove').dispatchEvent('click', { detail: 2 })
     await expectFitsPhone(page)
+    expect(await page.getByRole('dialog').evaluate((dialog) => dialog.scrollWidth - dialog.clientWidth)).toBe(0)
     await button(page, 'Keep it').press('Enter')
-    expect(await page.locator(':focus').getAttribute('aria-label')).toBe('Remove unwanted.txt')
+    expect(await page.locator(':focus').getAttribute('aria-label')).toBe(`Remove ${unwanted}`)
 
     await page.keyboard.press('Enter')
     await button(page, 'Remove').press('Enter')
     await expect.poll(() => focusedText(page)).toBe('History')
     for (const browser of [page, other]) {
-      await historyRow(browser, 'unwanted.txt').waitFor({ state: 'detached' })
+      await historyRow(browser, unwanted).waitFor({ state: 'detached' })
       await historyRow(browser, 'kept.txt').waitFor()
     }
 
-    // A pinned copy outlasts the server's, until it is removed too.
-    for (const browser of [page, other]) {
+    async function removeKept(browser) {
       await button(browser, 'Remove kept.txt').click()
       await button(browser, 'Remove').press('Enter')
       await historyRow(browser, 'kept.txt').waitFor({ state: 'detached' })
     }
+    // A pinned copy outlasts the server's until it is removed too, but a link to it would be dead.
+    await removeKept(page)
+    await historyRow(other, 'kept.txt').getByRole('link').click()
+    await button(other, 'Share').click()
+    await other.getByText('The server no longer has this report').waitFor()
+    await button(other, 'Close').click()
+    await removeKept(other)
   })
 
   test("a guest with a link follows one report, and has none of its owner's controls", async () => {

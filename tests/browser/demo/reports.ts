@@ -51,6 +51,10 @@ describe('a report', () => {
     await toggle(page, 'Cut the connection').press('Space')
     await shows(page, 'Job', 'waiting')
     await expectFitsPhone(page)
+    for (const control of [page.locator('.job'), button(page, 'ice'), toggle(page, 'Restart the server')]) {
+      const { y, height } = await control.boundingBox()
+      expect([y > 0, y + height < PHONE.viewport.height]).toEqual([true, true])
+    }
 
     await button(page, 'ice').press('Enter')
     expect(await focusedText(page)).toBe('A river from source to sea.txt')

@@ -16,13 +16,14 @@ export function AgentsPage(): ReactElement {
           <Badge label="Connection" value={connection} />
         </div>
         <p>
-          Run <code>npm run example:agents</code> and copy a text file into <code>examples/agents/inbox</code>. Then
-          kill the analyst and copy in some more: the breaker trips, and they are analyzed once it is back.
+          Start the demo with <code>npm run example:agents</code>, and copy a text file into{' '}
+          <code>examples/agents/inbox</code>. Then kill the analyst’s process and copy in some more. They wait, and are
+          analyzed once it is back.
         </p>
       </section>
       <ol className="pipeline">
         <Agent id={WATCHER} job="Sees a document land in the folder." />
-        <Agent id={ANALYST} job="Runs it as a clip and publishes the result." />
+        <Agent id={ANALYST} job="Analyzes it and publishes the result." />
         <Agent id={NOTIFIER} job="Posts the news to a webhook." />
       </ol>
       <div className="feeds">
@@ -35,12 +36,13 @@ export function AgentsPage(): ReactElement {
 
 function Agent({ id, job }: { id: string; job: string }): ReactElement {
   const { state, lastChanged, error, left, connection } = usePaperclipState(id)
+  const reported = left ? 'stopped' : state
   const unheard = connection === 'live' ? 'Not heard from yet' : 'Not known without a connection'
   return (
     <li className="card agent" data-state={state}>
       <div className="job-title">
         <h2>{id}</h2>
-        <Badge label={id} value={left ? 'stopped' : state} />
+        <Badge label={id} value={lastChanged ? reported : 'unknown'} />
       </div>
       <p>{job}</p>
       <p className="hint">

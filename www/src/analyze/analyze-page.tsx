@@ -9,6 +9,7 @@ import { Welcome } from './welcome'
 
 export function AnalyzePage({ clipId }: { clipId: string | undefined }): ReactElement {
   const fileInput = useRef<HTMLInputElement>(null)
+  const stage = useRef<HTMLDivElement>(null)
   // The key brings the latest report back after a reload. A link to a past one wins over it.
   const latest = useClipState({ key: 'analysis', select: (state) => state.clipId })
   const { state, cancel, answer } = useClipState({ key: 'analysis', clipId })
@@ -18,6 +19,9 @@ export function AnalyzePage({ clipId }: { clipId: string | undefined }): ReactEl
     location.hash = hrefOf('analyze')
   }
 
+  // On a phone the report lies between the picker and the history, out of sight of both.
+  const scrollToReport = (): void => stage.current?.scrollIntoView()
+
   function letGoOf(removedId: string): void {
     if (removedId === latest.state) latest.reset()
     if (removedId === clipId) location.hash = hrefOf('analyze')
@@ -25,8 +29,8 @@ export function AnalyzePage({ clipId }: { clipId: string | undefined }): ReactEl
 
   return (
     <div className="analyze">
-      <Picker inputRef={fileInput} onStart={start} />
-      <div className="stage">
+      <Picker inputRef={fileInput} onStart={start} onDone={scrollToReport} />
+      <div className="stage" ref={stage}>
         {state.clipId && !state.removed ? (
           <OwnReport
             key={state.clipId}
@@ -39,7 +43,7 @@ export function AnalyzePage({ clipId }: { clipId: string | undefined }): ReactEl
           !state.restoring && <Welcome />
         )}
       </div>
-      <History shownId={state.clipId} onRemoved={letGoOf} />
+      <History shownId={state.clipId} onOpen={scrollToReport} onRemoved={letGoOf} />
     </div>
   )
 }

@@ -19,6 +19,7 @@ const CACHE_TROUBLE: Record<string, string> = {
 
 interface Props {
   shownId: string | null
+  onOpen: () => void
   onRemoved: (clipId: string) => void
 }
 
@@ -29,7 +30,7 @@ function describe(row: HistoryRow, isOffline: boolean): string {
   return isRunning(row) && row.progress > 0 ? `${Math.round(row.progress)}% done` : row.status
 }
 
-export function History({ shownId, onRemoved }: Props): ReactElement {
+export function History({ shownId, onOpen, onRemoved }: Props): ReactElement {
   const client = usePaperclip()
   const cacheTrouble = CACHE_TROUBLE[useCacheStatus()]
   const { rows, loading, connection, error, showMore } = useHistory()
@@ -63,11 +64,7 @@ export function History({ shownId, onRemoved }: Props): ReactElement {
       <ul>
         {rows.map((row) => (
           <li key={row.clipId} data-waiting={Boolean(row.question)}>
-            <a
-              href={hrefOf('analyze', row.clipId)}
-              aria-current={row.clipId === shownId}
-              onClick={() => scrollTo(0, 0)}
-            >
+            <a href={hrefOf('analyze', row.clipId)} aria-current={row.clipId === shownId} onClick={onOpen}>
               <strong dir="auto">{metaOf(row).title}</strong>
               <small>
                 {formatMoment(row.createdAt)} · <span>{describe(row, isOffline)}</span>

@@ -1,5 +1,6 @@
 import type { ClipRequest } from 'paperclip-client'
 import { useState, type ReactElement, type Ref } from 'react'
+import { flushSync } from 'react-dom'
 import { REPORT_MODEL, type ReportInput, type ReportMeta } from '../../contract'
 import { Button } from '../common/button'
 import { Notice, type Problem } from '../common/notice'
@@ -14,6 +15,8 @@ const sample = new File([sampleText], 'A river from source to sea.txt', { type: 
 interface Props {
   inputRef: Ref<HTMLInputElement>
   onStart: (request: ClipRequest) => void
+  /** Called when a report has started and the picker has nothing to say. */
+  onDone: () => void
 }
 
 function requestFor({ file, title, note }: Document, input: ReportInput): ClipRequest {
@@ -22,7 +25,7 @@ function requestFor({ file, title, note }: Document, input: ReportInput): ClipRe
   return { model: REPORT_MODEL, input, file_attachments: [file], meta, tags: [REPORT_MODEL] }
 }
 
-export function Picker({ inputRef, onStart }: Props): ReactElement {
+export function Picker({ inputRef, onStart, onDone }: Props): ReactElement {
   const [input, setInput] = useState<ReportInput>({ slow: true, asks: true })
   const [activity, setActivity] = useState('')
   const [problems, setProblems] = useState<Problem[]>([])
@@ -40,7 +43,9 @@ export function Picker({ inputRef, onStart }: Props): ReactElement {
         setProblems((earlier) => [...earlier, problem as Problem])
       }
     }
-    setActivity(started > 1 ? `${started} reports were started. Each is in the history.` : '')
+    // The page has its new height before anything scrolls it.
+    flushSync(() => setActivity(started > 1 ? `${started} reports were started. Each is in the history.` : ''))
+    if (files.length === 1 && started === 1) onDone()
   }
 
   return (

@@ -1,23 +1,33 @@
+import { usePaperclip } from 'paperclip-client/react'
 import { useState, type ReactElement } from 'react'
 import { SHARE_DAYS } from '../../contract'
 import { callBackend } from '../backend-calls'
 import { Button } from '../common/button'
 import { Dialog } from '../common/dialog'
 import { Icon } from '../common/icon'
-import { Notice } from '../common/notice'
+import { Notice, type Problem } from '../common/notice'
+import { MAX_ROWS } from '../common/use-server-list'
 import { hrefOf } from '../route'
 
 const NO_LINK = { message: 'The link could not be made.', suggestion: 'Try again when you are online.' }
+const ONLY_HERE = {
+  message: 'The server no longer has this report, so it cannot be shared.',
+  suggestion: 'This is the copy on this device.',
+}
 
 export function ShareButton({ clipId }: { clipId: string }): ReactElement {
-  const [shared, setShared] = useState<{ link: string | null }>()
+  const client = usePaperclip()
+  const [shared, setShared] = useState<{ link: string } | Problem>()
 
   async function share(): Promise<void> {
     try {
+      // A cached report outlasts its expiry on the server, and its removal in another browser.
+      const listed = await client.clips({ from: 'server', limit: MAX_ROWS })
+      if (listed.length < MAX_ROWS && !listed.some((clip) => clip.clipId === clipId)) return setShared(ONLY_HERE)
       const { token } = await callBackend('share', { clipId })
       setShared({ link: new URL(hrefOf('shared', clipId, token), location.href).href })
     } catch {
-      setShared({ link: null })
+      setShared(NO_LINK)
     }
   }
 
@@ -30,7 +40,7 @@ export function ShareButton({ clipId }: { clipId: string }): ReactElement {
       </Button>
       {shared && (
         <Dialog title="Share this report" onClose={close}>
-          {shared.link ? <GuestLink link={shared.link} /> : <Notice problem={NO_LINK} />}
+          {'link' in shared ? <GuestLink link={shared.link} /> : <Notice problem={shared} />}
           <footer>
             <Button onClick={close}>Close</Button>
           </footer>

@@ -4,7 +4,7 @@ import { useState } from 'react'
 
 const PAGE_SIZE = 50
 /** The longest list that the server gives. */
-const MAX_ROWS = 1000
+export const MAX_ROWS = 1000
 
 export interface ServerList {
   clips: ServerClips

@@ -35,7 +35,7 @@ export function JobHeader({ state, headingRef, actions, remedy }: Props): ReactE
   const { title, note } = metaOf(state)
   const suggestion = retryAt ? `The next try is due: ${formatTime(retryAt)}.` : error?.suggestion
   return (
-    <header className="job card" data-status={status}>
+    <header className="job card" data-status={status} data-running={isRunning(state)}>
       <div className="job-title">
         <h1 dir="auto" ref={headingRef} tabIndex={-1}>
           {title}
