@@ -35,7 +35,8 @@ export class TurnList {
   ) {
     this.eraser = new TurnEraser(client, chatId)
     this.synced = new Promise((resolve) => (this.markSynced = resolve))
-    this.onServer = client.observeClips({ from: 'server', tag: chatTag(chatId) })
+    // Offline only the cached turns can be shown, so a copy of this list would be written for nothing.
+    this.onServer = client.observeClips({ from: 'server', tag: chatTag(chatId), keepsCopy: false })
     this.stops = [this.onServer.subscribe(() => this.update())]
     // Once is enough, since the server's list also has the starts that other tabs have yet to send.
     void listTurns(client, chatId, 'cache').then((rows) => {

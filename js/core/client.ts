@@ -110,8 +110,8 @@ export class PaperclipClient extends Observable<ClientState> {
     return this.#lists.read(this.#runtime, options)
   }
 
-  /** The user's clips, kept up to date. Offline it shows its last copy. */
-  observeClips(options: ClipListOptions & { from: 'server' }): Source<ServerClips>
+  /** The user's clips, kept up to date. Offline it shows its last copy, unless `keepsCopy` is false. */
+  observeClips(options: ClipListOptions & { from: 'server'; keepsCopy?: boolean }): Source<ServerClips>
   /** The cached clips, kept up to date. */
   observeClips(options?: ClipListOptions): Source<readonly ClipSummary[]>
   observeClips(options: ClipListOptions = {}): Source<readonly ClipSummary[]> {

@@ -1,4 +1,5 @@
 import { errorOf, type PaperclipError } from '../../error'
+import type { CacheStrategy } from '../../options'
 import type { ListRow } from '../../wire'
 import { CacheList } from './cache-list'
 import { listId, ListStore, similarRows, type ListState } from './list-store'
@@ -15,6 +16,7 @@ let reads = 0
 export class ServerList extends Observable<ServerClips> {
   private readonly id: string
   private readonly limit: number
+  private readonly strategy: CacheStrategy
   private readonly cache: CacheList
   private generation: number
   private store: ListStore | undefined
@@ -26,11 +28,12 @@ export class ServerList extends Observable<ServerClips> {
 
   constructor(
     private readonly runtime: Runtime,
-    { tag, limit = DEFAULT_LIMIT }: ClipListOptions,
+    { tag, limit = DEFAULT_LIMIT, keepsCopy = true }: ClipListOptions & { keepsCopy?: boolean },
   ) {
     super(EMPTY)
     this.cache = new CacheList(runtime, { tag }, [])
-    this.id = listId(limit, tag ?? undefined)
+    this.id = listId(limit, tag ?? undefined) + (keepsCopy ? '' : '.uncached')
+    this.strategy = keepsCopy ? runtime.strategy : 'memory'
     this.limit = limit
     this.generation = runtime.generation
     this.snapshot = withStatus(this.combine(similarRows(this.id, runtime.stores.all()), []), UNREAD)
@@ -58,8 +61,8 @@ export class ServerList extends Observable<ServerClips> {
   protected onWatch(): void {
     this.stops.splice(0).forEach((stop) => stop())
     if (!this.isWatched) return
-    const { stores, strategy } = this.runtime
-    this.store = (stores.get(this.id) as ListStore | undefined) ?? new ListStore(this.runtime, this.id, strategy)
+    const { stores } = this.runtime
+    this.store = (stores.get(this.id) as ListStore | undefined) ?? new ListStore(this.runtime, this.id, this.strategy)
     stores.add(this.id, this.store)
     this.stops = [this.store.subscribe(this.update), this.cache.subscribe(this.update)]
     this.update()
