@@ -1,4 +1,4 @@
-import { readUIMessageStream, type ChatInit, type UIMessage, type UIMessageChunk } from 'ai'
+import { isToolUIPart, readUIMessageStream, type ChatInit, type UIMessage, type UIMessageChunk } from 'ai'
 import type { ClipHandle } from '..'
 import { answerStream } from './answer-stream'
 import type { TurnCallbacks } from './turn-callbacks'
@@ -55,7 +55,8 @@ export class Branch<Message extends UIMessage> {
   /** The answer replaces its own beginning, or else follows the message that it answers. */
   withAnswer(shown: Message[], answer: Message): Message[] {
     if (!answer.parts.length) return shown
-    if (shown.some(({ id }) => id === answer.id)) return shown.map((each) => (each.id === answer.id ? answer : each))
+    const beginning = shown.find(({ id }) => id === answer.id)
+    if (beginning) return shown.map((each) => (each === beginning ? withRepliesOf(beginning, answer) : each))
     return shown.flatMap((message) => (this.isAskedIn([message]) ? [message, answer] : [message]))
   }
 
@@ -83,6 +84,17 @@ export class Branch<Message extends UIMessage> {
 
 function isEdited(message: UIMessage, other: UIMessage | undefined): boolean {
   return !!other && message.role === 'user' && JSON.stringify(message.parts) !== JSON.stringify(other.parts)
+}
+
+/** A tool's output or an approval is in the page's copy of an answer, and not in the clip. */
+function withRepliesOf<Message extends UIMessage>(beginning: Message, answer: Message): Message {
+  const parts = answer.parts.map((part, place) => {
+    const known = beginning.parts[place]
+    if (!known || !isToolUIPart(known) || !isToolUIPart(part)) return part
+    const isOpen = (call: typeof part): boolean => /^(input-|approval-requested)/.test(call.state)
+    return known.toolCallId === part.toolCallId && isOpen(part) && !isOpen(known) ? known : part
+  })
+  return { ...answer, parts }
 }
 
 async function readAnswer<Message extends UIMessage>(clip: ClipHandle, message: Message): Promise<Answer<Message>> {

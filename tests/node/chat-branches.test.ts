@@ -43,6 +43,20 @@ describe('in mid-answer', () => {
     expect(callbacks.onFinish.mock.lastCall[0]).toMatchObject({ message: chat.messages[1], finishReason: 'stop' })
   })
 
+  test("a second message keeps a tool's output in the first answer", async ({ server, open, id }) => {
+    const { chat } = open()
+    void chat.sendMessage({ text: 'One' })
+    const toolCall = { type: 'tool-input-available', toolCallId: '1', toolName: 'look', input: {} }
+    const first = (await server.call(id)).send(toolCall).begin('Half')
+    await reads(chat, ['One', 'Half'], 'streaming')
+    await chat.addToolOutput({ tool: 'look', toolCallId: '1', output: 'Seen' })
+    numbered(server, id)
+    await chat.sendMessage({ text: 'Two' })
+    first.say(' and the rest').finish()
+    await reads(chat, ['One', 'Half and the rest', 'Two', 'Answer 2'])
+    expect(chat.messages[1].parts[0].output).toBe('Seen')
+  })
+
   test('an edit stops an earlier answer that it cuts off', async ({ server, open, id }) => {
     const { chat } = open()
     void chat.sendMessage({ text: 'One' })
