@@ -1,5 +1,6 @@
 // The other side of the real server: the workers' code, and whoever publishes messages.
 import { createHash } from 'node:crypto'
+import { createClient } from 'paperclip-client'
 import type { Job as WorkerJob } from 'paperclip-client/worker'
 import { channelOf, sessionIdOf, type Job } from './page/job'
 import { TIMESTAMP } from './wire/answer'
@@ -51,4 +52,12 @@ async function postAll(
     }
   }
   await Promise.all(Array.from({ length: POSTS_AT_ONCE }, post))
+}
+
+/** Runs the row's jobs to their end, as another device would. Their tag is the run's id. */
+export async function startJobs({ server, count = 0, clipId }: Job): Promise<void> {
+  const client = createClient({ baseUrl: server })
+  const start = (): Promise<unknown> => client.startClip({ model: 'bench', messages: [], tags: [clipId] }).done
+  await Promise.all(Array.from({ length: count }, start))
+  client.dispose()
 }

@@ -1,5 +1,13 @@
 import type { Job as WorkerJob } from 'paperclip-client/worker'
-import { askTokens, hashAttachment, hashOf, publishToChannel, publishToSession, writeTokens } from './backend'
+import {
+  askTokens,
+  hashAttachment,
+  hashOf,
+  publishToChannel,
+  publishToSession,
+  startJobs,
+  writeTokens,
+} from './backend'
 import type { Job } from './page/job'
 import { rawAnswer, type Answer } from './wire/answer'
 import { paperclipAnswer } from './wire/paperclip'
@@ -60,6 +68,14 @@ const clients = {
   },
   worker: { label: 'Paperclip, from job.text', page: 'paperclip', answer: rawAnswer, worker: writeTokens },
   questions: { label: 'Paperclip, answer', page: 'questions', answer: rawAnswer, worker: askTokens },
+  list: {
+    label: 'Paperclip, useClips',
+    page: 'list',
+    answer: rawAnswer,
+    worker: writeTokens,
+    cue: startJobs,
+    expects: () => 'listed',
+  },
   many: { label: 'Paperclip', page: 'many', answer: rawAnswer, worker: writeTokens },
   'many-cached': { label: 'Paperclip, cache on', page: 'many', answer: rawAnswer, worker: writeTokens },
   session: { label: 'Paperclip, usePaperclipStream', page: 'messages', answer: rawAnswer, cue: publishToSession },

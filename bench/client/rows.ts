@@ -130,6 +130,8 @@ function jobs(id: string, title: string, clients: ClientName[], count: number, t
 const server: Row[] = [
   jobs('clips-100', '100 clips at once', ['many', 'many-cached'], 100, 20),
   { ...jobs('clips-1k', '1,000 clips at once', ['many', 'many-cached'], 1000, 20), runs: 1 },
+  jobs('list-50', 'Listing 50 clips from the server', ['list'], 50, 1),
+  { ...jobs('list-1k', 'Listing 1,000 clips from the server', ['list'], 1000, 1), runs: 1 },
   jobs('question', 'One question', ['questions'], 1),
   jobs('questions', '50 questions in one job', ['questions'], 50),
   jobs('worker-5k', "5,000 tokens from a worker's code", ['worker'], 5000),
