@@ -7,8 +7,8 @@ import { createEngine, type Engine, type EngineListener } from './host'
 
 const ID = 'clp_warm-up'
 const TOKENS = 8
-/** The job takes a few tasks. One that has not ended by then, as in a frozen page, is dropped. */
-const LIFETIME_MS = 100
+/** A job that has not ended by then is dropped, before its connection would take a lock. */
+const LIFETIME_MS = 150
 
 let hasRun = false
 
@@ -25,14 +25,18 @@ export function warmUpWhenIdle(engine: () => Engine | undefined): void {
 
 export function runSampleJob(listener: EngineListener): Engine {
   // With a host of its own it cannot take one of the page's connection permits.
-  const engine = createEngine({ baseUrl: 'http://warm-up.invalid', fetch: async (url) => answerTo(url) }, listener)
+  const engine = createEngine({ baseUrl: 'http://warm-up.invalid', fetch: answerTo }, listener)
   const json = { clip_id: ID, model: '', messages: [] }
   engine.start({ json, blobs: new Map(), summary: json }, { isCached: false, autoRetry: false })
   engine.core.command({ watch: ID })
   return engine
 }
 
-function answerTo(url: string): Response {
+/** The answer, and each part of it, comes in a task of its own, so that no task is long on a slow phone. */
+const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve))
+
+async function answerTo(url: string): Promise<Response> {
+  await nextTask()
   const headers = { 'paperclip-protocol': '1.2' }
   if (url.endsWith('/hello')) return new Response(JSON.stringify({ version: '1.2' }), { headers })
   const tokens = Array.from({ length: TOKENS }, (_, index) => ({
@@ -45,5 +49,13 @@ function answerTo(url: string): Response {
     return `id: ${index + 1}:0\ndata: ${JSON.stringify({ clip_id: ID, seq: index + 1, ...frame, timestamp: 1 })}\n\n`
   })
   const sync = `event: sync\ndata: ${JSON.stringify({ stream: ID, epoch: '0', from: 1, head: 1 })}\n\n`
-  return new Response(sync + events.join(''), { headers: { ...headers, 'content-type': 'text/event-stream' } })
+  const parts = [sync, events.shift(), events.splice(0, TOKENS).join(''), ...events]
+  const body = new ReadableStream({
+    type: 'bytes',
+    async pull(controller) {
+      await nextTask()
+      if (parts.length) controller.enqueue(new TextEncoder().encode(parts.shift()))
+    },
+  })
+  return new Response(body, { headers: { ...headers, 'content-type': 'text/event-stream' } })
 }
