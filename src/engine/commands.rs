@@ -65,6 +65,12 @@ impl Engine {
         }
     }
 
+    /// Whether `command` would change nothing, as the `Watch` that follows each start does.
+    pub fn is_redundant(&mut self, command: &Command) -> bool {
+        let Command::Watch(id) = command else { return false };
+        find(&mut self.streams, id).is_some_and(|stream| stream.interest == Interest::Watched)
+    }
+
     pub fn handle_call(&mut self, promise: PromiseId, call: Call) {
         let Self { cx, streams, calls, .. } = self;
         match call {
