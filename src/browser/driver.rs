@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::blobs::LastBlob;
+use super::blobs::{self, Blobs};
 use super::cache::{self, Database};
 use super::globals::{clear_timeout, now, set_timeout, spawn};
 use super::host::{Host, to_js};
@@ -24,7 +24,7 @@ const MAX_DELAY_MS: u64 = 1 << 30;
 pub struct Driver {
     pub host: Host,
     pub database: Database,
-    pub last_blob: LastBlob,
+    pub blobs: Blobs,
     /// The segments of the read that the engine is handling.
     pub segments: RefCell<Vec<Uint8Array>>,
     /// A promise of the `StoredRequest` of each clip that may have to be started.
@@ -49,7 +49,7 @@ impl Driver {
             Self {
                 database: Database::new(host.storage_name()),
                 host,
-                last_blob: LastBlob::default(),
+                blobs: Blobs::default(),
                 segments: RefCell::default(),
                 requests: RefCell::default(),
                 engine: RefCell::new(Engine::new(config)),
@@ -75,13 +75,13 @@ impl Driver {
         let actions = self.engine.borrow_mut().poll();
         self.wake_in(self.engine.borrow().deadline());
         actions.into_iter().for_each(|action| self.carry_out(action));
-        self.last_blob.forget();
+        self.blobs.drop_unused();
     }
 
     fn carry_out(self: &Rc<Self>, action: Action) {
         match action {
             Action::Content { id, records } => {
-                self.host.handle_content(&id, &records, false, self.last_blob.take_of(&records));
+                self.host.handle_content(&id, &records, false, blobs::shared(self, &records));
             }
             Action::Restore(id) => {
                 self.segments.borrow().iter().for_each(|segment| self.host.handle_segment(&id, segment, true));

@@ -133,8 +133,11 @@ impl From<Vec<Change>> for Transaction {
 pub enum Change {
     Text(String, String),
     Segment(String, Batch),
-    /// Stores the clip's start request, which the engine never holds.
-    Request(Rc<str>),
+    /// Stores the clip's start request, which the engine never holds. Large files take a second transaction.
+    Request {
+        id: Rc<str>,
+        has_files: bool,
+    },
     Erase(String),
     /// Erases every key with this prefix.
     ErasePrefix(String),

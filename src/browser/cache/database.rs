@@ -2,7 +2,7 @@
 //!
 //! Requests are awaited through promises. idb's own futures free their callbacks while an `abort` can still follow.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use idb::{Factory, KeyRange, ObjectStore, ObjectStoreParams, Query, TransactionMode};
 use js_sys::Promise;
@@ -40,8 +40,6 @@ impl From<idb::Error> for Failure {
 pub struct Database {
     name: String,
     connection: RefCell<Connection>,
-    /// Whether a `Blob` has been stored here. `None` until that is tried.
-    pub takes_blobs: Cell<Option<bool>>,
 }
 
 pub struct Transaction {
@@ -67,7 +65,11 @@ pub fn range(prefix: &str, after: Option<&JsValue>) -> Result<Query, Failure> {
 
 impl Database {
     pub fn new(name: String) -> Self {
-        Self { name, connection: RefCell::default(), takes_blobs: Cell::default() }
+        Self { name, connection: RefCell::default() }
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.connection.borrow().is_some()
     }
 
     /// Transactions begin in the order of the calls, whenever their futures are first polled in that order.

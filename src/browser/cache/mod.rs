@@ -6,4 +6,4 @@ mod write;
 
 pub use self::database::Database;
 pub use self::read::{read, stored_request, value};
-pub use self::write::{request_persistence, write};
+pub use self::write::{request_persistence, takes_blob, write};

@@ -9,7 +9,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::Blob;
 
 use super::database::{Connection, Failure, Transaction, finish, range};
-use crate::browser::blobs::is_worth_blob;
+use crate::browser::blobs;
 use crate::browser::driver::Driver;
 use crate::browser::globals::{global, spawn};
 use crate::browser::host::StoredRequest;
@@ -53,36 +53,28 @@ pub fn write(driver: &Rc<Driver>, operation: OperationId, transaction: action::T
 fn add_edits(change: Change, edits: &mut Vec<Edit>, driver: &Rc<Driver>) {
     match change {
         Change::Text(key, text) => edits.push((key, Value::Put(text.into()))),
-        Change::Segment(key, batch) if is_worth_blob(&batch) && takes_blobs(driver) => {
-            edits.push((key, Value::Blob(driver.last_blob.make(&batch, &driver.host))));
+        Change::Segment(key, batch) => {
+            let as_bytes = || Value::Put(Uint8Array::from(&batch[..]).into());
+            edits.push((key, blobs::shared(driver, &batch).map_or_else(as_bytes, Value::Blob)));
         }
-        Change::Segment(key, batch) => edits.push((key, Value::Put(Uint8Array::from(&batch[..]).into()))),
         Change::Erase(key) => edits.push((key, Value::Erase)),
         Change::ErasePrefix(prefix) => edits.push((prefix, Value::ErasePrefix)),
-        Change::Request(id) => {
+        Change::Request { id, has_files } => {
             let Some(stored) = driver.kept_request(&id) else { return };
             driver.database.wait_for(stored.clone());
             edits.push((keys::of(keys::SUMMARY, &id), Value::OfRequest(stored.clone(), StoredRequest::summary)));
             edits.push((keys::of(keys::REQUEST, &id), Value::OfRequest(stored.clone(), StoredRequest::request)));
-            edits.push((keys::of(keys::FILES, &id), Value::OfRequest(stored, StoredRequest::files)));
+            if has_files {
+                edits.push((keys::of(keys::FILES, &id), Value::OfRequest(stored, StoredRequest::files)));
+            }
         }
     }
 }
 
-/// Safari's private mode refuses `Blob`s. So the first call tries one that nothing depends on, and until that has
-/// worked the answer is no.
-fn takes_blobs(driver: &Rc<Driver>) -> bool {
-    driver.database.takes_blobs.get().unwrap_or_else(|| {
-        driver.database.takes_blobs.set(Some(false));
-        let (driver, connection) = (driver.clone(), driver.database.connection());
-        let trial = Value::Blob(driver.host.make_blob(&[0]));
-        let edits = vec![(keys::FILES.into(), trial), (keys::FILES.into(), Value::Erase)];
-        spawn(async move {
-            let written = commit(connection, &[], edits).await;
-            driver.database.takes_blobs.set(Some(written == Written::Committed));
-        });
-        false
-    })
+/// Tries a `Blob` that nothing depends on, and leaves nothing stored. Safari's private mode refuses it.
+pub async fn takes_blob(connection: Connection, trial: Blob) -> bool {
+    let edits = vec![(keys::FILES.into(), Value::Blob(trial)), (keys::FILES.into(), Value::Erase)];
+    commit(connection, &[], edits).await == Written::Committed
 }
 
 async fn commit(connection: Connection, expected: &[(String, Option<String>)], edits: Vec<Edit>) -> Written {

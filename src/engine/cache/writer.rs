@@ -15,8 +15,10 @@ use crate::engine::records::{self, Batch, Records};
 
 /// The last segment is written again as it grows, until it has this much: many small ones are slow to read.
 const SEALED_BYTES: usize = 16 << 10;
+/// This much is written although the last write is unanswered. Each transaction costs the page, whatever its size.
+const URGENT_BYTES: usize = 3 << 20;
 /// Past this many unanswered writes the store has hung, or cannot keep up.
-const MAX_UNANSWERED: usize = 256;
+const MAX_UNANSWERED: usize = 64;
 /// A writer that may not write yet gives up past this much, since wasm memory never shrinks.
 const MAX_HELD_BYTES: usize = 4 << 20;
 
@@ -57,7 +59,7 @@ pub struct Writer {
     /// The stored head, once all writes have committed.
     stored: Option<String>,
     sealed: Digest,
-    /// Segments that will not grow, and are written without delay. `open` follows them.
+    /// Segments that will not grow. `open` follows them.
     full: Vec<Batch>,
     open: Records,
     created_at: u64,
@@ -141,9 +143,10 @@ impl Writer {
 
     pub fn is_due(&mut self, urgency: Urgency, io: &mut Io) -> bool {
         let Some(since) = self.dirty_since else { return false };
+        let size: usize = self.full.iter().map(|segment| segment.len()).sum();
         let delay_ms = match urgency {
             Urgency::Forbidden => {
-                if self.full.iter().map(|segment| segment.len()).sum::<usize>() > MAX_HELD_BYTES {
+                if size > MAX_HELD_BYTES {
                     self.stop(Written::Failed);
                 }
                 return false;
@@ -152,7 +155,7 @@ impl Writer {
             Urgency::Shown => 250,
             Urgency::Now => return true,
         };
-        !self.full.is_empty() || self.unanswered.is_empty() && io.reached(since + delay_ms)
+        size >= URGENT_BYTES || self.unanswered.is_empty() && io.reached(since + delay_ms)
     }
 
     pub fn stop(&mut self, reason: Written) {

@@ -124,10 +124,11 @@ impl JobPersistence {
             }
         }
         changes.extend(self.new_summary.take().map(|json| Change::Text(keys::fetched_summary(id), json)));
+        let has_files = job.request.as_ref().is_some_and(|request| request.upload.has_files());
         if std::mem::take(&mut self.has_new_request) {
-            changes.push(Change::Request(id.clone()));
+            changes.push(Change::Request { id: id.clone(), has_files });
             self.written_request = true;
-        } else if job.is_accepted() && job.request.as_ref().is_some_and(|request| request.upload.has_files()) {
+        } else if job.is_accepted() && has_files {
             changes.push(Change::Erase(keys::of(keys::FILES, id)));
         }
         for key in self.new_keys.drain(..) {

@@ -43,7 +43,7 @@ impl Store {
             match change {
                 Change::Text(key, text) => drop(self.0.insert(key, text.into())),
                 Change::Segment(key, bytes) => drop(self.0.insert(key, bytes.to_vec())),
-                Change::Request(id) => drop(self.0.insert(keys::of(keys::REQUEST, &id), Vec::new())),
+                Change::Request { id, .. } => drop(self.0.insert(keys::of(keys::REQUEST, &id), Vec::new())),
                 Change::Erase(key) => drop(self.0.remove(&key)),
                 Change::ErasePrefix(prefix) => self.0.retain(|key, _| !key.starts_with(&prefix)),
             }
