@@ -10,12 +10,14 @@ import { installBindgen, installWasmTarget, WASM_TARGET } from './lib/wasm-tools
 
 const MODULE = 'pkg/paperclip_bg.wasm'
 // Inlining every function that has one caller makes the module smaller, but its gzipped form larger. Sorting by name
-// puts the copies of a generic function side by side, where gzip finds them.
+// puts the copies of a generic function side by side, where gzip finds them. A second round finds another 1%.
 const WASM_OPT_FLAGS = [
+  '-Oz',
   '-Oz',
   '--one-caller-inline-max-function-size=30',
   '--reorder-functions-by-name',
   '--strip-producers',
+  '--strip-target-features',
   '--enable-simd',
   '--enable-bulk-memory',
   '--enable-nontrapping-float-to-int',
