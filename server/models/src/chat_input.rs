@@ -4,8 +4,11 @@ use paperclip_core::Error;
 use paperclip_core::upstream::JsonRef;
 use paperclip_core::wire::{Message, RawJson, Role, StartRequest};
 
-/// The `messages` and `options` that a request's `input` stands for, if it has one.
-pub fn read(request: &StartRequest) -> Result<Option<(Vec<Message>, Option<RawJson>)>, Error> {
+/// A request's `messages` and `options`.
+type Prompt = (Vec<Message>, Option<RawJson>);
+
+/// The prompt that a request's `input` stands for, if it has one.
+pub fn read(request: &StartRequest) -> Result<Option<Prompt>, Error> {
     let Some(input) = &request.input else { return Ok(None) };
     let [ui_messages, options] = JsonRef::from(input).fields(["messages", "options"]);
     if !request.messages.is_empty() || !ui_messages.first().get("parts").is_array() {
