@@ -133,7 +133,7 @@ test("a job runs in the queue's worker", async () => {
 })
 
 test("with logins, a job is its owner's alone until it is shared", async () => {
-  const { page } = await follow('logins')
+  const { page, server } = await follow('logins')
   const started = page.waitForRequest('**/clip/start*')
   await pick(page, ['a.txt'])
   await hasCompleted(page)
@@ -152,6 +152,13 @@ test("with logins, a job is its owner's alone until it is shared", async () => {
   await guest.route('**/api/token', (route) => route.fulfill({ status: 401 }))
   await guest.goto(otherDevice.url())
   await shows(guest, SENTENCE)
+
+  await page.goto(`${app.url}/logins/jobs`)
+  const share = page.getByRole('link', { name: 'Share' })
+  await share.waitFor()
+  await server.stop('SIGKILL')
+  await page.locator('main').getByRole('alert').waitFor()
+  expect(await share.count()).toBe(1)
 })
 
 test("an identity provider's token runs a job", async () => {
