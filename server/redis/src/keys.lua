@@ -26,4 +26,5 @@ end
 -- A log that still has its end has lost nothing.
 local function epoch(log) return log.history .. (log.ended_in or run) end
 
-local function announce(id, change) call('PUBLISH', key('changes', id), change) end
+-- Returns how many nodes watch the id.
+local function announce(id, change) return call('PUBLISH', key('changes', id), change) end

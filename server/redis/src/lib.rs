@@ -128,7 +128,11 @@ impl Store for RedisStore {
         let position = (&*append.epoch, append.after.map(|head| head.to_string()).unwrap_or_default());
         let standing = append.standing.as_ref().map(serde_json::to_string).transpose()?.unwrap_or_default();
         let arguments = (id, position, page::ending(append.end), key, state, keep, standing, slices(&append.messages));
-        Ok(self.call::<Option<u64>>("append", arguments).await?.map_or(Appended::Refused, Appended::At))
+        let reply: Option<(u64, u64)> = self.call("append", arguments).await?;
+        let Some((seq, watching_nodes)) = reply else { return Ok(Appended::Refused) };
+        // A job watches its own clip, so one of those nodes is this one.
+        self.watchers.set_all_readers_local(id, watching_nodes == 1);
+        Ok(Appended::At(seq))
     }
 
     async fn read(&self, id: &str, after: u64, max_bytes: usize) -> Result<Option<Page>> {

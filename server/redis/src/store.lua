@@ -136,7 +136,7 @@ local function set_counted(log, part, field, content)
 end
 
 local function announce_append(log, messages, bytes)
-  announce(log.id, bytes <= MAX_ANNOUNCED_BYTES and page(log, log.head - #messages + 1, messages) or '')
+  return announce(log.id, bytes <= MAX_ANNOUNCED_BYTES and page(log, log.head - #messages + 1, messages) or '')
 end
 
 local operations = { list = lists.read, owned_logs = lists.owned_logs, index_released = lists.index_released }
@@ -151,20 +151,20 @@ function operations.create(id, replaces, history, header, owner, overhead, expir
   return page(log, 1, {})
 end
 
+-- Returns the seq of the last message, and how many nodes were told of it.
 function operations.append(id, expected, after, ending, resend_key, agent, rule, number, keep, standing, message)
   local log = load(id)
   if not log or log.ending ~= '' or epoch(log) ~= expected then return false end
   if after ~= '' and tonumber(after) ~= log.head then return false end
   local earlier = resend_key ~= '' and call('ZSCORE', key('keys', id), resend_key)
-  if earlier then return tonumber(earlier) end
+  if earlier then return { tonumber(earlier), 0 } end
   if ending == 'failed' then use_reserve() end
   if rule ~= '' and not set_state(log, agent, rule, number, message) then return false end
   local messages, bytes = write(log, ending, 14)
   if standing ~= '' then lists.advance(id, cjson.decode(standing)) end
   if resend_key ~= '' then call('ZADD', key('keys', id), log.head, resend_key) end
   if keep ~= '' then trim(log, tonumber(keep)) end
-  announce_append(log, messages, bytes)
-  return log.head
+  return { log.head, announce_append(log, messages, bytes) }
 end
 
 -- `plan` is the JSON of `Plan` in job.rs. The arguments after `handshake` are the entries' contents, and then the messages.

@@ -18,6 +18,7 @@ on_every_backend!(
     a_reader_of_retries_stays_until_the_clip_completes_or_is_erased,
     paced_text_arrives_whole_and_in_few_writes,
     readers_of_one_pace_get_all_text_whether_or_not_the_job_goes_on,
+    a_shutdown_stores_the_text_that_a_job_holds_back,
     a_paused_reader_and_fifty_late_ones_get_every_frame_once,
 );
 
@@ -190,13 +191,13 @@ async fn paced_text_arrives_whole_and_in_few_writes(backend: Backend) {
     assert_eq!(column(&paced.messages().await, "type"), json!(["completed"]));
 }
 
-/// On SQLite the job itself holds the text back for such readers.
+/// They read from the job's own node, so the job itself holds the text back for them.
 async fn readers_of_one_pace_get_all_text_whether_or_not_the_job_goes_on(backend: Backend) {
     let site = backend.deploy().await;
     let steps = json!(["wait", { "text": "a" }, "wait", { "count": 3 }, "wait", { "text": "z" }]);
     site.a.start(&clip("clp_1", steps)).await.ok();
-    let mut leading = site.b.stream("clp_1:0&pace_ms=100").await;
-    let other = site.b.stream("clp_1:0&pace_ms=100&merge=true").await;
+    let mut leading = site.a.stream("clp_1:0&pace_ms=100").await;
+    let other = site.a.stream("clp_1:0&pace_ms=100&merge=true").await;
     leading.reach("processing").await;
     for tokens in [1, 3] {
         site.script.release();
@@ -207,4 +208,21 @@ async fn readers_of_one_pace_get_all_text_whether_or_not_the_job_goes_on(backend
     site.script.release();
     assert_eq!(column(&leading.messages().await, "type"), json!(["streaming", "completed"]));
     assert_eq!(output(&other.messages().await), "a0 1 2 z");
+}
+
+async fn a_shutdown_stores_the_text_that_a_job_holds_back(backend: Backend) {
+    let site = backend.deploy().await;
+    let steps = json!(["wait", { "text": "a" }, "wait", { "text": "b" }, "wait", { "text": "c" }, "wait"]);
+    site.a.start(&clip("clp_1", steps)).await.ok();
+    let mut reader = site.a.stream("clp_1:0&pace_ms=100").await;
+    reader.reach("processing").await;
+    for _ in ["a", "b"] {
+        site.script.release();
+        reader.reach("streaming").await;
+    }
+    site.script.release();
+    until(async || site.script.waits() == 4).await;
+    site.servers[0].shutdown().await;
+    let frames = site.b.read("clp_1").await;
+    assert_eq!((output(&frames).as_str(), outcome(&frames)), ("abc", "CLIP_INTERRUPTED"));
 }

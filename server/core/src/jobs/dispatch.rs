@@ -62,7 +62,7 @@ pub async fn dispatch(
     let writer = url.map(|url| Writer { url, token: stored.state.token(run) });
     let (delivery, begin_requests) = Delivery::new(route.forwarded(headers), writer);
     let (sink, output) = Sink::new(&runner.config, job.memory.clone());
-    let output = PacedOutput::new(output, &*runner.records.store, &stored.id).await;
+    let output = PacedOutput::new(output, watch.pace.clone());
     let task = spawn_handler(supervised, route.backend, Job { delivery, ..job }, sink);
     let dispatch =
         Dispatch { supervised, backend: route.backend, run, has_output: false, appender: None, epoch: Arc::default() };
@@ -107,7 +107,7 @@ impl Dispatch<'_> {
                     break;
                 }
                 () = draining.cancelled(), if self.appender.is_none() => return Err(Exit::HandOver),
-                () = stopping.cancelled() => return Err(self.interrupt()),
+                () = stopping.cancelled() => return Err(self.interrupt(output.take_waiting()).await),
                 Some(begun) = begin_requests.recv() => {
                     self.begin().await?;
                     let _ = begun.send(());
@@ -137,12 +137,18 @@ impl Dispatch<'_> {
         }
     }
 
-    fn interrupt(&self) -> Exit {
-        match self.phase() {
-            // The worker may yet claim it from the next process.
-            Phase::Sent => Exit::HandOver,
-            _ => Error::new(ErrorCode::Interrupted, "The server shut down before the job was done.").into(),
+    /// `waiting` is the output that is not stored yet, such as text that was held for the readers' pace.
+    async fn interrupt(&mut self, waiting: Option<Vec<Bytes>>) -> Exit {
+        // The worker may yet claim it from the next process.
+        if *self.phase() == Phase::Sent {
+            return Exit::HandOver;
         }
+        if let Some(batch) = waiting
+            && let Err(exit) = self.store(batch).await
+        {
+            return exit;
+        }
+        Error::new(ErrorCode::Interrupted, "The server shut down before the job was done.").into()
     }
 
     /// From here on, a crash does not send the job again unless it has a checkpoint.

@@ -1,17 +1,20 @@
 //! Notices what other requests, on any node, do to a job.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
 use super::records::Records;
 use super::state::StoredJob;
-use crate::store::{StoreFault, Watch};
+use crate::store::{SharedPace, StoreFault, Watch};
 
 pub struct JobWatch {
     records: Records,
     id: String,
     watch: Option<Watch>,
+    /// The pace of the clip's readers, once the watch has begun.
+    pub pace: Arc<OnceLock<SharedPace>>,
     /// A read now and then makes up for an announcement that a store has lost.
     checks: Interval,
     /// Something may have changed since the last read.
@@ -22,7 +25,7 @@ impl JobWatch {
     pub fn new(records: Records, job: &StoredJob, check_interval: Duration) -> Self {
         let mut checks = interval_at(Instant::now() + check_interval, check_interval);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { records, id: job.id.clone(), watch: None, checks, is_stale: true }
+        Self { records, id: job.id.clone(), watch: None, pace: Arc::default(), checks, is_stale: true }
     }
 
     /// Returns when the job is gone, has ended, or no longer meets the condition. It is cancel-safe, and may miss a
@@ -32,7 +35,10 @@ impl JobWatch {
             match &mut self.watch {
                 Some(watch) => break watch,
                 None => match self.records.store.watch(&self.id).await {
-                    Ok(watch) => self.watch = Some(watch.only_endings()),
+                    Ok(watch) => {
+                        self.pace.get_or_init(|| watch.pace().clone());
+                        self.watch = Some(watch.only_endings());
+                    }
                     Err(_) => sleep(self.checks.period()).await,
                 },
             }

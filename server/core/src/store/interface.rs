@@ -127,11 +127,6 @@ pub trait Store: Send + Sync + 'static {
         self.log("status probe").await.map(|_| StorageStatus::default())
     }
 
-    /// Whether only this process can use the store, so that it sees all readers of a clip.
-    fn has_one_node(&self) -> bool {
-        false
-    }
-
     /// The log without messages.
     async fn log(&self, id: &str) -> Result<Option<Log>> {
         Ok(self.read(id, 0, 0).await?.map(|page| page.log))

@@ -17,7 +17,7 @@ pub use job::{History, JobChange, JobRecord};
 pub use lease::{Lease, Notice};
 pub use list::{ListQuery, ListedClip, list_watch_id};
 pub use log::{Append, Appended, End, Header, Log, NewLog, Page, Snapshot, StateRule, new_epoch};
-pub(crate) use pace::MAX_PACED_BYTES;
+pub(crate) use pace::{MAX_PACED_BYTES, SharedPace};
 pub use sqlite::SqliteStore;
 pub use standing::Standing;
 pub use watchers::{Watch, Watchers};

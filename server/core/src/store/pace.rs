@@ -22,8 +22,9 @@ pub struct SharedPace(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    /// How many readers ask for each pace.
+    /// How many readers on this node ask for each pace.
     readers: BTreeMap<Duration, usize>,
+    are_all_readers_local: bool,
     next_text_at: Option<Instant>,
 }
 
@@ -40,10 +41,18 @@ impl SharedPace {
         PacedReader { shared: self.clone(), pace }
     }
 
+    pub fn set_all_readers_local(&self, are_local: bool) {
+        let mut state = self.0.lock();
+        state.are_all_readers_local = are_local;
+        // A reader on another node holds text back by itself, and would wait twice.
+        state.next_text_at.take_if(|_| !are_local);
+    }
+
     /// The job is about to store some text. If the readers agree on a pace, its next text waits for that long.
     pub fn note_text(&self, now: Instant) {
         let mut state = self.0.lock();
-        let agreed = state.readers.keys().next().filter(|&&pace| state.readers.len() == 1 && pace <= MAX_JOB_PACE);
+        let do_all_agree = state.are_all_readers_local && state.readers.len() == 1;
+        let agreed = state.readers.keys().next().filter(|&&pace| do_all_agree && pace <= MAX_JOB_PACE);
         state.next_text_at = agreed.map(|&pace| now + pace);
     }
 
@@ -68,6 +77,12 @@ mod tests {
 
     const PAGE: Duration = Duration::from_millis(50);
 
+    fn on_one_node() -> SharedPace {
+        let shared = SharedPace::default();
+        shared.set_all_readers_local(true);
+        shared
+    }
+
     fn wait_after_text(shared: &SharedPace) -> Option<Duration> {
         let now = Instant::now();
         shared.note_text(now);
@@ -76,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_job_waits_only_while_all_readers_ask_for_one_short_pace() {
-        let shared = SharedPace::default();
+        let shared = on_one_node();
         assert_eq!(wait_after_text(&shared), None);
         let (first, second) = (shared.add_reader(PAGE), shared.add_reader(PAGE));
         assert_eq!(wait_after_text(&shared), Some(PAGE));
@@ -94,8 +109,21 @@ mod tests {
     }
 
     #[test]
+    fn a_job_does_not_wait_where_another_node_may_have_readers() {
+        let shared = SharedPace::default();
+        let _reader = shared.add_reader(PAGE);
+        assert_eq!(wait_after_text(&shared), None);
+
+        shared.set_all_readers_local(true);
+        let now = Instant::now();
+        shared.note_text(now);
+        shared.set_all_readers_local(false);
+        assert_eq!(shared.job_waits_until(now), None);
+    }
+
+    #[test]
     fn the_first_text_and_text_after_a_quiet_spell_do_not_wait() {
-        let (shared, now) = (SharedPace::default(), Instant::now());
+        let (shared, now) = (on_one_node(), Instant::now());
         let _reader = shared.add_reader(PAGE);
         assert_eq!(shared.job_waits_until(now), None);
         shared.note_text(now);

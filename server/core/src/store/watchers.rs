@@ -69,6 +69,14 @@ impl Watchers {
         self.entries.lock().contains_key(id)
     }
 
+    /// Says that no other node watches this log, or that one may. Only in the first case does a clip's job know all of
+    /// its readers, and so store its text no more often than they want it.
+    pub fn set_all_readers_local(&self, id: &str, are_local: bool) {
+        if let Some(entry) = self.entries.lock().get(id) {
+            entry.log.pace.set_all_readers_local(are_local);
+        }
+    }
+
     /// With the appended page, readers that are up to date need no read. `None` makes them all read.
     pub fn announce(&self, id: &str, page: Option<Page>) {
         let log = self.entries.lock().get(id).map(|entry| entry.log.clone());

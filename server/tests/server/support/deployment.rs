@@ -54,7 +54,7 @@ impl Backend {
         let mut config = Config { heartbeat_ms: 600_000, lease_ms: 600_000, ..Config::default() };
         configure(&mut config);
         let (files, script) = (TempDir::new().unwrap(), Arc::new(Script::default()));
-        let mut clients = Vec::new();
+        let (mut clients, mut servers) = (Vec::new(), Vec::new());
         for store in &self.stores {
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url = format!("http://{}", listener.local_addr().unwrap());
@@ -63,8 +63,9 @@ impl Backend {
             let server = Server::start(config, store.clone(), objects, script.clone()).unwrap();
             tokio::spawn(axum::serve(listener, server.router()).into_future());
             clients.push(Client::new(url));
+            servers.push(server);
         }
-        Deployment { a: clients[0].clone(), b: clients.pop().unwrap(), script, files, backend: self }
+        Deployment { a: clients[0].clone(), b: clients.pop().unwrap(), servers, script, files, backend: self }
     }
 }
 
@@ -72,6 +73,8 @@ impl Backend {
 pub struct Deployment {
     pub a: Client,
     pub b: Client,
+    /// The first is `a`'s.
+    pub servers: Vec<Server>,
     pub script: Arc<Script>,
     pub files: TempDir,
     pub backend: Backend,

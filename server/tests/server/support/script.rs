@@ -7,13 +7,14 @@ use tokio::sync::Semaphore;
 /// A handler that does what the request's `options.steps` say.
 pub struct Script {
     gate: Semaphore,
+    waits: AtomicUsize,
     started: AtomicUsize,
     stopped: AtomicUsize,
 }
 
 impl Default for Script {
     fn default() -> Self {
-        Self { gate: Semaphore::new(0), started: 0.into(), stopped: 0.into() }
+        Self { gate: Semaphore::new(0), waits: 0.into(), started: 0.into(), stopped: 0.into() }
     }
 }
 
@@ -21,6 +22,11 @@ impl Script {
     /// Lets one job past a `wait` step.
     pub fn release(&self) {
         self.gate.add_permits(1);
+    }
+
+    /// How many `wait` steps the jobs have reached.
+    pub fn waits(&self) -> usize {
+        self.waits.load(SeqCst)
     }
 
     pub fn started(&self) -> usize {
@@ -74,7 +80,10 @@ impl Handler for Script {
                 }
                 "open_file" => sink.begin_file("a.bin", "application/octet-stream", None)?,
                 "url" => sink.text(&job.attachments[0].url().unwrap()).await?,
-                "wait" => self.gate.acquire().await.unwrap().forget(),
+                "wait" => {
+                    self.waits.fetch_add(1, SeqCst);
+                    self.gate.acquire().await.unwrap().forget();
+                }
                 "fail_once" if job.request.attempt == Some(1) => {
                     return Err(Error::new(ErrorCode::Timeout, "Too slow"));
                 }

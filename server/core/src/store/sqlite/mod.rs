@@ -145,11 +145,9 @@ impl Store for SqliteStore {
     }
 
     async fn watch(&self, id: &str) -> Result<Watch> {
-        Ok(self.watchers.watch(id))
-    }
-
-    fn has_one_node(&self) -> bool {
-        true
+        let watch = self.watchers.watch(id);
+        self.watchers.set_all_readers_local(id, true);
+        Ok(watch)
     }
 
     async fn delete(&self, id: &str) -> Result<()> {
