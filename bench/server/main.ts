@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { root } from '../../scripts/lib/paths'
 import { run } from '../../scripts/lib/run'
 import { removeDir, tempDir } from '../../tests/support/temp'
+import { measureBytes } from './bytes'
 import { measureDelivery, type Load } from './delivery'
 import { measureSteps, measureTokenDelay, measureWaiting } from './durable-jobs'
 import { FEATURES, measureFeature } from './features'
@@ -74,6 +75,9 @@ for (const [loadName, load] of Object.entries(LOADS)) {
     })
   }
 }
+
+table('Bytes a token', 'From the route', 'Paperclip', 'Paperclip, unpaced')
+await row(['100 tokens a second'], measureBytes)
 
 table('Job tokens', 'Store', 'CPU µs a frame', 'p50 ms', 'p99 ms', 'Peak MB', 'Undelivered')
 for (const store of STORES) {

@@ -11,8 +11,8 @@ import { follow, open, request } from './wire'
 export const PEERS_DIR = join(cacheDir, 'peers')
 
 /** What the client asks for in a page, and in Node. `stream_options` in src/engine/context.rs is the source. */
-const READ_OPTIONS = { paced: 'retries=true&pace_ms=50&merge=true', unpaced: 'merge=true' }
-type ReadOptions = keyof typeof READ_OPTIONS
+export const READ_OPTIONS = { paced: 'retries=true&pace_ms=50&merge=true', unpaced: 'merge=true' }
+export type ReadOptions = keyof typeof READ_OPTIONS
 
 /** What a run has opened, which is closed after it. */
 export interface Scope {
