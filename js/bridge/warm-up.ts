@@ -16,6 +16,8 @@ let hasRun = false
 export function warmUpWhenIdle(engine: () => Engine | undefined): void {
   // Neither Node nor Safari has this, and neither needs the job.
   globalThis.requestIdleCallback?.(() => {
+    // After a reload, a key is about to bring its clip, which this job must not delay.
+    if (engine()?.core.isRestoringKey()) return warmUpWhenIdle(engine)
     if (hasRun || engine()?.core.inspect().streams.length !== 0) return
     hasRun = true
     const { core } = runSampleJob({ handleEvent() {}, handleContent() {}, signingKeyOf: () => undefined })

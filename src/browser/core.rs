@@ -94,6 +94,11 @@ impl Core {
         })
     }
 
+    #[wasm_bindgen(js_name = isRestoringKey)]
+    pub fn is_restoring_key(&self) -> bool {
+        self.driver.engine().is_restoring_key()
+    }
+
     #[wasm_bindgen(unchecked_return_type = "boundary.Diagnostics")]
     pub fn inspect(&self) -> JsValue {
         let wasm_bytes = core::arch::wasm32::memory_size::<0>() as f64 * 65_536.0;

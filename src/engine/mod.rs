@@ -217,6 +217,10 @@ impl Engine {
         if self.cx.identity.is_stranger() { CacheStatus::Off } else { self.cx.cache.status() }
     }
 
+    pub fn is_restoring_key(&self) -> bool {
+        self.calls.is_restoring_key()
+    }
+
     pub fn diagnostics(&self, wasm_bytes: f64) -> Diagnostics {
         let shown = self.streams.iter().filter(|stream| stream.is_shown());
         Diagnostics {

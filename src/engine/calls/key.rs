@@ -28,6 +28,10 @@ impl KeyLookup {
         Some(Self { key, id: None, read, deadline: Some(cx.io.now + CACHE_TIMEOUT_MS) })
     }
 
+    pub fn is_awaited(&self) -> bool {
+        self.deadline.is_some()
+    }
+
     /// Whether the lookup has ended.
     pub fn poll(&mut self, cx: &mut Context) -> bool {
         let Some(stored) = self.read.take_reply() else {

@@ -32,6 +32,10 @@ impl CacheCalls {
         self.keys.extend(KeyLookup::begin(key, cx));
     }
 
+    pub fn is_restoring_key(&self) -> bool {
+        self.keys.iter().any(KeyLookup::is_awaited)
+    }
+
     pub fn list(&mut self, promise: PromiseId, query: ClipQuery, index: &mut Index, cx: &mut Context) {
         self.listings.push(Listing::begin(promise, query, index, cx));
     }
