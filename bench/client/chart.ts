@@ -4,7 +4,7 @@ import type { Measured } from './results'
 import type { Row } from './rows'
 import { figure } from './tables'
 
-const SHOWN = ['floor', 'floor-reused', 'plain', 'paperclip', 'cached', 'ai-sdk', 'tanstack', 'durable', 'durable-text']
+const LEFT_OUT = ['floor-reused', 'plain-usual', 'select']
 const [PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE] = [450, 170, 220, 19]
 
 const STYLE = `text { font: 12px system-ui, sans-serif; fill: #1f2328 } .title { font-weight: 600; font-size: 13px }
@@ -12,13 +12,13 @@ rect { fill: #afb8c1 } .ours { fill: #0969da } .page { fill: #fff }`
 
 export function chart(rows: Row[], measured: Measured): string {
   const shapes = [
-    '<text class="title" x="16" y="24">Main-thread CPU time in ms. Shorter is better; each panel has its own scale.</text>',
+    '<text class="title" x="16" y="24">Main-thread CPU time of a page\'s first job, in ms. Shorter is better; each panel has its own scale.</text>',
   ]
   let [top, bottom] = [56, 56]
   rows.forEach(({ id, title }, index) => {
     const left = 16 + (index % 2) * PANEL_WIDTH
     if (index % 2 === 0) top = bottom
-    const bars = Object.entries(measured[id]!).filter(([name]) => SHOWN.includes(name))
+    const bars = Object.entries(measured[id]!).filter(([name]) => !LEFT_OUT.includes(name))
     const longest = Math.max(...bars.map(([, { cpuMs }]) => cpuMs!))
     shapes.push(`<text class="title" x="${left}" y="${top}">${title}</text>`)
     bars.forEach(([name, { cpuMs }], line) => {

@@ -98,9 +98,12 @@ const wide: Row[] = [
   { id: 'node', title: '50,000 token frames, in Node', work: () => tokens(50_000), clients: ['node-floor', 'node'] },
 ]
 
+/** The rows that run in every browser. */
+export const HEADLINE = ['tokens-5k', 'tokens-50k', 'catch-up', 'file']
+
 const browsers = (['firefox', 'webkit'] as const).flatMap((browser) =>
-  ['tokens-5k', 'tokens-50k'].map(mainRow).map(({ id, title, work }): Row => {
-    return { id: `${browser}-${id}`, title, work, clients: ['plain', 'paperclip', 'cached'], browser, runs: 5 }
+  HEADLINE.map(mainRow).map(({ id, title, work }): Row => {
+    return { id: `${browser}-${id}`, title, work, clients: ['plain', 'paperclip', 'cached'], browser }
   }),
 )
 

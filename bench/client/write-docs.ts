@@ -4,25 +4,25 @@ import { join } from 'node:path'
 import { root } from '../../scripts/lib/paths'
 import { fail } from '../../scripts/lib/run'
 import { chart } from './chart'
-import { docsTables } from './docs-tables'
+import { docsTables, DOCUMENTED } from './docs-tables'
 import { loadResults } from './results'
-import { GROUPS, ROWS } from './rows'
+import { GROUPS } from './rows'
 import { sizesTable } from './tables'
 
 const BUSY_LOAD = 2
 
 const { date, machine, load, versions, rows, sizes } = loadResults()
-const missing = ROWS.filter(({ id, clients }) => clients.some((name) => !rows[id]?.[name])).map(({ id }) => id)
+const missing = DOCUMENTED.filter(({ id, clients }) => clients.some((name) => !rows[id]?.[name])).map(({ id }) => id)
 if (!sizes) missing.push('size')
 if (!sizes || missing.length)
   fail(`The results are incomplete. Run: npm run bench -- --update --rows ${missing.join()}`)
 
-const software = ['chromium', 'firefox', 'ai'].map((name) => `${name} ${versions[name]}`)
+const software = `Chromium ${versions.chromium}, Firefox ${versions.firefox}, WebKitGTK and AI SDK ${versions.ai}`
 const warning = load > BUSY_LOAD ? ' **The machine was busy: wall times and rates are not representative.**' : ''
 const parts: Record<string, string> = {
   ...docsTables(rows),
   size: sizesTable(sizes),
-  machine: `The figures are of ${date}, on ${machine}, with ${software.join(', ')}.${warning}`,
+  machine: `The machine had ${machine}, with ${software}, on ${date}.${warning}`,
 }
 
 const page = join(root, 'docs/performance.md')
