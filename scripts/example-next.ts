@@ -5,7 +5,8 @@ import { installPythonPackages } from './lib/python'
 import { run } from './lib/run'
 import { startLocalServer } from './lib/server'
 
-const url = `http://localhost:${process.env.PORT ?? 3000}`
+// Not Next's usual port, where the example's service worker would stay and answer for the next app.
+const url = `http://localhost:${process.env.PORT ?? 3100}`
 const env = exampleEnv()
 
 run('npm', ['run', '--silent', 'build'])

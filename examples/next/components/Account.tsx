@@ -23,6 +23,7 @@ export function Account({ name, onSignOut }: { name: string; onSignOut(client: P
         <button onClick={signOut}>Sign out</button>
       </div>
       <dialog ref={dialog} className="card" aria-label="Switch account">
+        <h2>Switch account</h2>
         <Login onSignedIn={close}>
           <button type="button" onClick={close}>
             Close

@@ -8,7 +8,7 @@ export function Chart({ means, format }: { means: number[]; format(value: number
   // The labels are outside the drawing, so that they fit and stay readable at any width.
   return (
     <figure className="hint">
-      <figcaption>The mean of each part of the file, in order</figcaption>
+      <figcaption>The mean of each part of the file</figcaption>
       {format(high)}
       <svg viewBox="0 0 600 150" role="img" aria-label="The mean through the file">
         <path d="M0 5H600M0 145H600" />

@@ -1,6 +1,9 @@
 import type { ChangeEvent, ReactNode } from 'react'
 import { sampleFile } from '../lib/sample'
 
+// A double click then gives the same file twice, for which Paperclip starts one job.
+let sample: File | undefined
+
 export function FilePicker({ onPick }: { onPick(file: File): void }): ReactNode {
   function pick({ target }: ChangeEvent<HTMLInputElement>): void {
     if (target.files?.[0]) onPick(target.files[0])
@@ -14,7 +17,7 @@ export function FilePicker({ onPick }: { onPick(file: File): void }): ReactNode 
         Choose a CSV file
         <input type="file" accept=".csv,.tsv,text/csv" onChange={pick} />
       </label>
-      <button onClick={() => onPick(sampleFile())}>Use a sample</button>
+      <button onClick={() => onPick((sample ??= sampleFile()))}>Use a sample</button>
     </div>
   )
 }

@@ -30,6 +30,7 @@ export function Report(): ReactNode {
 
   return (
     <section className="card" aria-label="Report">
+      <p className="intro">A report gives the mean and the range of one column of numbers.</p>
       <FilePicker onPick={start} />
       {clipId && (
         <>
@@ -41,8 +42,9 @@ export function Report(): ReactNode {
           </div>
           {isCutOff && !state.ended && (
             <p className="notice">
-              {state.status === 'idle' ? 'This report is not stored in this browser, and the' : 'The'} server cannot be
-              reached. The page goes on by itself once it can.
+              {state.status === 'idle'
+                ? 'This report is not stored in this browser. It will open when the server can be reached.'
+                : 'The server cannot be reached. This report will continue when the connection is back.'}
             </p>
           )}
           {state.question && (

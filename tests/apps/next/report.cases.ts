@@ -11,7 +11,7 @@ export function reportCases(app) {
     let release
     const held = new Promise((resolve) => (release = resolve))
     await page.route('**/files/*/1', (route) => held.then(() => route.continue()))
-    await press(page, 'Use a sample')
+    await page.getByRole('button', { name: 'Use a sample' }).dblclick()
     await expect.poll(() => page.getByLabel('Uploading').evaluate((bar) => bar.position)).toBeGreaterThan(0.5)
     release()
 
@@ -24,6 +24,7 @@ export function reportCases(app) {
     }
     expect(await page.locator('tbody tr').last().innerText()).toContain('–100,001')
     expect(await table(second.page)).toEqual(await table(page))
+    await expect.poll(() => pastReports(second.page)).toEqual(['sample-readings.csv Completed'])
   })
 
   test('questions are answered on any device and by keyboard, and the rows left out are named', async () => {
