@@ -14,7 +14,8 @@ export function keepAppOffline(): (() => void) | undefined {
     await (await caches.open(CACHE)).add(url).catch(() => {})
   }
 
-  void keep('/')
+  // From the second visit on, the service worker stores the page that it has served.
+  if (!navigator.serviceWorker.controller) void keep('/')
   const observer = new PerformanceObserver((loaded) => {
     for (const { name } of loaded.getEntries()) if (name.includes('/_next/static/')) void keep(name)
   })

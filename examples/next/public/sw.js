@@ -1,5 +1,6 @@
 // Serves what lib/offline.ts has stored. Paperclip's own requests pass by untouched.
-const PATIENCE_MS = 3000
+const CACHE = 'app'
+const NETWORK_TIMEOUT_MS = 3000
 
 self.addEventListener('fetch', (event) => {
   const { request } = event
@@ -13,13 +14,19 @@ self.addEventListener('fetch', (event) => {
 
 const stored = (request) => caches.match(request, { ignoreVary: true })
 
-/** From the network, unless that fails, hangs or answers with a gateway's error. */
 async function page(request) {
   const copy = await stored('/')
-  if (!copy) return fetch(request)
+  const response = await (copy ? freshOr(copy, request) : fetch(request))
+  // Only a page that runs gets its scripts stored, so one that has come too late must not replace the copy.
+  if (response !== copy && response.ok) void (await caches.open(CACHE)).put('/', response.clone())
+  return response
+}
+
+/** From the network, unless that fails, hangs or answers with a gateway's error. */
+function freshOr(copy, request) {
   const fresh = fetch(request).then(
     (response) => (response.status < 500 ? response : copy),
     () => copy,
   )
-  return Promise.race([fresh, new Promise((resolve) => setTimeout(resolve, PATIENCE_MS, copy))])
+  return Promise.race([fresh, new Promise((resolve) => setTimeout(resolve, NETWORK_TIMEOUT_MS, copy))])
 }

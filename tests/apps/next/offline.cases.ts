@@ -38,4 +38,22 @@ export function offlineCases(app) {
     await goOnline()
     await page.getByText('has 1 number with a mean of 7.00.').waitFor()
   })
+
+  test('the stored page is replaced only by one that runs, whose scripts are then stored too', async () => {
+    const { context, page } = await app.device(newAccount())
+    const storedPage = () => page.evaluate(async () => (await caches.match('/', { ignoreVary: true })).text())
+    const goOnline = await app.goOffline(page)
+    await context.setOffline(false)
+    const older = `${await storedPage()}<!-- an older build -->`
+    await page.evaluate(async (html) => {
+      await (await caches.open('app')).put('/', new Response(html, { headers: { 'content-type': 'text/html' } }))
+    }, older)
+
+    await page.reload()
+    await goOnline()
+    await reportSmallFile(page)
+    expect(await storedPage()).toBe(older)
+
+    await expect.poll(() => page.reload().then(storedPage), { timeout: 120_000 }).not.toBe(older)
+  })
 }
