@@ -2,8 +2,20 @@ import { chromium, type Browser, type BrowserContext, type LaunchOptions, type P
 import type { Browser as FirefoxBrowser } from 'puppeteer-core'
 import { programPath } from '../../scripts/lib/programs'
 
+/** This list replaces Playwright's own, since Chromium reads only the last one. */
+const DISABLED_FEATURES = [
+  // Each window would start two more renderers for its address bar, which doubles the cost of a test's context.
+  ...['WebUIOmniboxPopup', 'WebUIOmniboxAimPopup'],
+  // These call Google's servers.
+  ...['AimEnabled', 'MediaRouter', 'NetworkTimeServiceQuerying', 'OptimizationHints', 'PreconnectToSearch'],
+  // Playwright counts on these being off.
+  ...['AvoidCorsURLLoaderRestartOnRedirect', 'AvoidUnnecessaryBeforeUnloadCheckSync', 'DestroyProfileOnBrowserClose'],
+  ...['HttpsFirstBalancedModeAutoEnable', 'HttpsUpgrades', 'LensOverlay', 'PaintHolding'],
+  'ThirdPartyStoragePartitioning',
+]
+
 function chromiumOptions(options: LaunchOptions): LaunchOptions {
-  const args = ['--disable-gpu', '--disable-quic', ...(options.args ?? [])]
+  const args = ['--disable-gpu', '--disable-quic', `--disable-features=${DISABLED_FEATURES}`, ...(options.args ?? [])]
   return { executablePath: programPath('chromium'), ...options, args }
 }
 
