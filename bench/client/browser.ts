@@ -11,6 +11,8 @@ export const PATIENCE_MS = 120_000
 export function launchBrowser(name: 'chromium' | 'firefox'): Promise<Browser> {
   const options = { networkEnabled: false, timeout: PATIENCE_MS, protocolTimeout: PATIENCE_MS }
   if (name === 'firefox') return launch({ ...options, browser: 'firefox', executablePath: programPath('firefox-esr') })
-  const args = ['--no-sandbox', '--disable-gpu', '--disable-quic']
+  // The address bar would start renderers of its own, which take CPU time from the runs.
+  const quietAddressBar = '--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup'
+  const args = ['--no-sandbox', '--disable-gpu', '--disable-quic', quietAddressBar]
   return launch({ ...options, executablePath: programPath('chromium'), args })
 }

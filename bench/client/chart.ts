@@ -4,7 +4,7 @@ import type { Measured } from './results'
 import type { Row } from './rows'
 import { figure } from './tables'
 
-const LEFT_OUT = ['floor-reused', 'plain-usual', 'select']
+const LEFT_OUT = ['plain-usual', 'select']
 const [PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE] = [450, 170, 220, 19]
 
 const STYLE = `text { font: 12px system-ui, sans-serif; fill: #1f2328 } .title { font-weight: 600; font-size: 13px }
