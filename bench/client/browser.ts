@@ -5,11 +5,11 @@ import { programPath } from '../../scripts/lib/programs'
 export const BROWSERS = ['chromium', 'firefox', 'webkit'] as const
 export type BrowserName = (typeof BROWSERS)[number]
 
-export const PATIENCE_MS = 120_000
+export const PAGE_TIMEOUT_MS = 120_000
 
 /** With a new profile on disk, which is erased when the browser closes. */
 export function launchBrowser(name: 'chromium' | 'firefox'): Promise<Browser> {
-  const options = { networkEnabled: false, timeout: PATIENCE_MS, protocolTimeout: PATIENCE_MS }
+  const options = { networkEnabled: false, timeout: PAGE_TIMEOUT_MS, protocolTimeout: PAGE_TIMEOUT_MS }
   if (name === 'firefox') return launch({ ...options, browser: 'firefox', executablePath: programPath('firefox-esr') })
   // The address bar would start renderers of its own, which take CPU time from the runs.
   const quietAddressBar = '--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup'

@@ -3,7 +3,7 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import type { Browser, Page, Protocol } from 'puppeteer-core'
 import type { WebKit } from '../../tests/support/webkit'
-import { PATIENCE_MS } from './browser'
+import { PAGE_TIMEOUT_MS } from './browser'
 import type { Bench, Job } from './page/job'
 import { profiled } from './profile'
 
@@ -26,7 +26,7 @@ const SLOW_LINK = { latency: 150, downloadThroughput: BYTES_PER_SECOND, uploadTh
 const CPU_SLOWDOWN = 4
 
 function pageRunner(page: Page, url: string): Runner {
-  page.setDefaultTimeout(PATIENCE_MS)
+  page.setDefaultTimeout(PAGE_TIMEOUT_MS)
   page.on('pageerror', (error) => console.error(`${url}: ${String(error)}`))
   return {
     load: () => (page.url() === 'about:blank' ? page.goto(url) : page.reload()),
