@@ -1,11 +1,11 @@
-// Imports every entry in both builds, makes a client, renders a hook on the server, and prints what that touched.
+// Imports the entries in both builds, makes a client, renders a hook on the server, and prints what that touched.
 const { createElement } = require('react')
 const { renderToString } = require('react-dom/server')
 const { exports: entries } = require('paperclip-client/package.json')
 
-// A React app has neither of those frameworks installed.
-const otherFrameworks = ['./vue', './svelte']
-const names = Object.keys(entries).filter((entry) => entries[entry].import && !otherFrameworks.includes(entry))
+// These need optional peers. The app has none of them, which shows that the other entries work without.
+const withOptionalPeers = ['./vue', './svelte', './ai-sdk', './ai-sdk/core']
+const names = Object.keys(entries).filter((entry) => entries[entry].import && !withOptionalPeers.includes(entry))
 const touched = []
 for (const name of ['fetch', 'setTimeout', 'setInterval', 'addEventListener', 'BroadcastChannel']) {
   globalThis[name] = () => touched.push(name)
