@@ -49,10 +49,7 @@ impl Core {
         #[wasm_bindgen(unchecked_param_type = "boundary.Command")] command: JsValue,
     ) -> Result<(), Error> {
         let command = from_value(command)?;
-        // A poll looks at every stream, so a page that starts many clips is spared those that would find nothing new.
-        if !self.driver.engine().is_redundant(&command) {
-            self.driver.run(|engine| engine.handle_command(command));
-        }
+        self.driver.run(|engine| engine.handle_command(command));
         Ok(())
     }
 

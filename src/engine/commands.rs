@@ -11,7 +11,8 @@ use super::clip::{Answer, Clip, JobState};
 use super::error::ClientError;
 use super::json::{RawJson, to_json};
 use super::request_queue::QueuedRequest;
-use super::stream::{Fold, Interest, Link, Stream, find};
+use super::stream::{Fold, Interest, Link, Stream};
+use super::streams::Streams;
 use crate::boundary::{AgentAddress, Call, Command, Event, PreparedStart, PromiseId, StreamKind};
 use crate::protocol::VERSION;
 use crate::protocol::code::ErrorCode;
@@ -65,12 +66,6 @@ impl Engine {
         }
     }
 
-    /// Whether `command` would change nothing, as the `Watch` that follows each start does.
-    pub fn is_redundant(&mut self, command: &Command) -> bool {
-        let Command::Watch(id) = command else { return false };
-        find(&mut self.streams, id).is_some_and(|stream| stream.interest == Interest::Watched)
-    }
-
     pub fn handle_call(&mut self, promise: PromiseId, call: Call) {
         let Self { cx, streams, calls, .. } = self;
         match call {
@@ -80,7 +75,7 @@ impl Engine {
             Call::Remove(_) if cx.identity.is_stranger() => cx.io.reject(promise, &ClientError::wrong_user()),
             Call::Remove(id) => self.remove(promise, &id, RemovalKind::Local),
             Call::Delete(id) => {
-                let clip = find(streams, &id).and_then(|stream| stream.clip());
+                let clip = streams.find(&id).and_then(|stream| stream.clip());
                 let unsent_attempt = clip.and_then(Clip::unconfirmed_attempt);
                 self.requests.push(promise, QueuedRequest::Delete { id, unsent_attempt }, cx);
             }
@@ -95,7 +90,7 @@ impl Engine {
                     &mut cx.io,
                 ),
                 None => {
-                    let error = find(streams, &agent.channel).and_then(|stream| stream.error.clone());
+                    let error = streams.find(&agent.channel).and_then(|stream| stream.error.clone());
                     cx.io.reject(promise, &error.unwrap_or_else(Agent::left_error));
                 }
             },
@@ -115,18 +110,18 @@ impl Engine {
             self.index.reload_if_failed(cx);
         }
         // A new job suggests a new login, so what the server refused to show is asked for again.
-        for stream in self.streams.iter_mut().filter(|stream| stream.clip().is_none()) {
+        for stream in self.streams.active.iter_mut().filter(|stream| stream.clip().is_none()) {
             if stream.error.as_ref().is_some_and(|error| error.code == ErrorCode::Unauthorized) {
                 stream.wake(cx.io.now);
             }
         }
         let place = self.show(&start.id, StreamKind::Clip);
-        self.streams[place].start(start, &mut self.cx);
+        self.streams.active[place].start(start, &mut self.cx);
     }
 
     fn open(&mut self, id: &str, kind: StreamKind, is_cached: bool) {
         let place = self.show(id, kind);
-        let (stream, cx) = (&mut self.streams[place], &mut self.cx);
+        let (stream, cx) = (&mut self.streams.active[place], &mut self.cx);
         if cx.identity.is_stranger() {
             cx.check_user();
             if !stream.is_pending() {
@@ -139,11 +134,11 @@ impl Engine {
         }
     }
 
-    /// Makes the stream `id` one that TypeScript has an empty copy of, and returns its place.
+    /// Makes the stream `id` one that TypeScript has an empty copy of, and returns its place among the active.
     fn show(&mut self, id: &str, kind: StreamKind) -> usize {
         // What was read in the background is written first, so that the page's own reader goes on from there.
         let is_leaving = std::mem::replace(&mut self.cx.is_leaving, true);
-        for stream in self.streams.iter_mut().filter(|stream| *stream.id == *id && !stream.is_shown()) {
+        for stream in self.streams.with_id_mut(id).filter(|stream| !stream.is_shown()) {
             stream.flush(&mut self.cx);
             if stream.caching.is_background() {
                 stream.caching.stop_writing();
@@ -151,16 +146,16 @@ impl Engine {
         }
         self.cx.is_leaving = is_leaving;
         let is_meant = |stream: &Stream| *stream.id == *id && !stream.caching.is_background();
-        let place = self.streams.iter().position(is_meant).unwrap_or(self.streams.len());
-        if place == self.streams.len() {
-            self.streams.push(Stream::new(id, kind, Interest::Held, self.cx.io.now));
+        let place = self.streams.active.iter().position(is_meant).unwrap_or(self.streams.active.len());
+        if place == self.streams.active.len() {
+            self.streams.add(id, kind, Interest::Held, self.cx.io.now);
         }
-        self.streams[place].show_afresh();
+        self.streams.active[place].show_afresh();
         place
     }
 
     fn change_shown(&mut self, id: &str, change: impl FnOnce(&mut Stream)) {
-        if let Some(stream) = find(&mut self.streams, id).filter(|stream| stream.is_shown()) {
+        if let Some(stream) = self.streams.find(id).filter(|stream| stream.is_shown()) {
             change(stream);
             self.background.look_again(id);
             self.needs_eviction = true;
@@ -168,10 +163,11 @@ impl Engine {
     }
 
     fn set_key(&mut self, key: String, id: Option<String>) {
-        for clip in self.streams.iter_mut().filter_map(Stream::clip_mut) {
+        self.streams.activate_if(|stream| stream.clip().is_some_and(|clip| clip.persistence.new_keys.contains(&key)));
+        for clip in self.streams.active.iter_mut().filter_map(Stream::clip_mut) {
             clip.persistence.new_keys.retain(|pending| *pending != key);
         }
-        let stream = id.as_deref().and_then(|id| find(&mut self.streams, id));
+        let stream = id.as_deref().and_then(|id| self.streams.find(id));
         if let Some(clip) = stream.filter(|stream| stream.caching.is_on()).and_then(Stream::clip_mut) {
             // A start that turns out to be another user's must leave no trace, so its key is stored with it.
             clip.persistence.new_keys.push(key);
@@ -197,10 +193,10 @@ impl Engine {
 
     /// The server has stopped and erased the clip. A cancel that came after that would bring it back, as cancelled.
     pub(super) fn remove_deleted(&mut self, promise: PromiseId, id: &str) {
-        if let Some(clip) = find(&mut self.streams, id).and_then(Stream::clip_mut) {
+        if let Some(clip) = self.streams.find(id).and_then(Stream::clip_mut) {
             clip.job.state = JobState::Accepted;
         }
-        for stream in &mut self.streams {
+        for stream in &mut self.streams.active {
             if let Fold::List(list) = &mut stream.fold {
                 list.note_deletion(id);
             }
@@ -211,14 +207,14 @@ impl Engine {
     /// Forgets a clip here. A cancel that has yet to go out still does.
     fn remove(&mut self, promise: PromiseId, id: &str, kind: RemovalKind) {
         let id = own_id(&self.streams, id).to_owned();
-        let is_new = find(&mut self.streams, &id).is_some_and(|stream| stream.caching.is_new);
+        let is_new = self.streams.find(&id).is_some_and(|stream| stream.caching.is_new);
         self.let_go(&id);
         self.calls.remove(promise, &id, kind, is_new, &mut self.cx);
     }
 
     fn note_removal_elsewhere(&mut self, id: &str) {
         // This tab may have written the clip again since the other erased it.
-        if self.streams.iter().any(|stream| *stream.id == *id && stream.caching.is_on()) && self.cx.may_use_cache() {
+        if self.streams.with_id_mut(id).any(|stream| stream.caching.is_on()) && self.cx.may_use_cache() {
             let subject = Subject::listed(&id.into());
             self.cx.cache.write(keys::erase(id).into(), subject, &mut self.cx.io);
         }
@@ -229,15 +225,13 @@ impl Engine {
         self.background.forget(id);
         self.cx.io.emit(Event::Dropped { id: id.into(), is_removed: true });
         self.cx.io.act(Action::Release(id.into()));
-        self.streams.retain_mut(|stream| {
-            if *stream.id != *id {
-                return true;
-            }
+        for stream in self.streams.with_id_mut(id) {
             stream.interest = Interest::None;
             stream.leave_cache();
             stream.halt(&Agent::left_error(), &mut self.cx.io);
-            stream.clip().is_some_and(|clip| clip.job.is_cancelled() && clip.job.is_pending())
-        });
+        }
+        let owes_cancel = |clip: &Clip| clip.job.is_cancelled() && clip.job.is_pending();
+        self.streams.active.retain(|stream| *stream.id != *id || stream.clip().is_some_and(owes_cancel));
     }
 
     fn publish(&mut self, promise: PromiseId, id: &str, payload: &str, trace: Option<&str>) {
@@ -255,7 +249,7 @@ impl Engine {
 
     /// Binds an agent to an opened channel.
     fn bind(&mut self, promise: PromiseId, address: AgentAddress, signs: bool) {
-        let Some(stream) = find(&mut self.streams, &address.channel) else {
+        let Some(stream) = self.streams.find(&address.channel) else {
             return self.cx.io.reject(promise, &Agent::left_error());
         };
         stream.wake(self.cx.io.now);
@@ -268,11 +262,11 @@ impl Engine {
 }
 
 /// The id under which the clip is kept here, which a bare server's own id for it is not.
-fn own_id<'a>(streams: &'a [Stream], id: &'a str) -> &'a str {
+fn own_id<'a>(streams: &'a Streams, id: &'a str) -> &'a str {
     streams.iter().find(|stream| **stream.remote_id() == *id).map_or(id, |stream| &stream.id)
 }
 
-fn find_agent<'a>(streams: &'a mut [Stream], address: &AgentAddress) -> Option<&'a mut Agent> {
-    let Fold::Channel(channel) = &mut find(streams, &address.channel)?.fold else { return None };
+fn find_agent<'a>(streams: &'a mut Streams, address: &AgentAddress) -> Option<&'a mut Agent> {
+    let Fold::Channel(channel) = &mut streams.find(&address.channel)?.fold else { return None };
     channel.agents.iter_mut().rfind(|agent| agent.address == *address)
 }

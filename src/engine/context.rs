@@ -9,9 +9,10 @@ use super::error::ClientError;
 use super::identity::{Check, Identity};
 use super::io::Io;
 use super::json::to_json;
-use super::operation::Operation;
+use super::operation::{Operation, OperationId};
 use super::request::{API, Outcome, Refusal, RetryingRequest};
 use super::server::{Caller, Server};
+use super::under_way::UnderWay;
 use crate::boundary::{Accept, Body, Config, HttpRequest};
 use crate::protocol::code::ErrorCode;
 
@@ -27,12 +28,21 @@ pub struct Context {
     pub is_leaving: bool,
 }
 
-/// How many of each are under way, across all streams.
-#[derive(Debug, Default)]
-pub struct UnderWay {
-    pub connections: u32,
-    pub starts: u32,
-    pub parts: u32,
+/// What a clip may wait for that is not its own. When any of it changes, all clips are polled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SharedState {
+    dialect: Dialect,
+    hello: Option<OperationId>,
+    hello_failures: u32,
+    /// A start that is alone does not wait for `hello`.
+    may_overtake_hello: bool,
+    check: Check,
+    has_owner: bool,
+    needs_check: bool,
+    is_stranger: bool,
+    is_unsettled: bool,
+    allows_caching: bool,
+    is_cache_closed: bool,
 }
 
 #[derive(Serialize)]
@@ -51,6 +61,23 @@ impl Context {
             cache: Cache::default(),
             under_way: UnderWay::default(),
             is_leaving: false,
+        }
+    }
+
+    pub fn shared_state(&self) -> SharedState {
+        let Self { server, identity, .. } = self;
+        SharedState {
+            dialect: server.dialect,
+            hello: server.hello.operation(),
+            hello_failures: server.hello.failures,
+            may_overtake_hello: server.hello.is_under_way() && self.under_way.is_empty(),
+            check: identity.check,
+            has_owner: identity.owner().is_some(),
+            needs_check: identity.needs_check(),
+            is_stranger: identity.is_stranger(),
+            is_unsettled: identity.is_unsettled(),
+            allows_caching: identity.allows_caching(),
+            is_cache_closed: self.cache.is_closed(),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::action::{Action, HttpReply, Response, ResponseBody};
 use super::error::ClientError;
 use super::operation::{Operation, OperationId, ReplySender};
+use super::stream::StreamNumber;
 use crate::boundary::{Event, HttpRequest, Outcome, PromiseId};
 
 /// What the page knows of its circumstances.
@@ -30,10 +31,18 @@ pub struct Io {
     pub wakes: u32,
     /// Something has happened that a part which was already polled may be waiting for.
     pub needs_another_poll: bool,
+    /// The stream that new operations belong to.
+    pub polled_stream: Option<StreamNumber>,
+    /// The streams that have had a reply since they were last polled.
+    pub answered_streams: Vec<StreamNumber>,
     requests: Vec<ReplySender<HttpReply>>,
     locks: Vec<ReplySender<Option<u8>>>,
     last_operation: OperationId,
     random: u64,
+}
+
+pub fn earliest(first: Option<u64>, second: Option<u64>) -> Option<u64> {
+    first.into_iter().chain(second).min()
 }
 
 impl Io {
@@ -57,7 +66,7 @@ impl Io {
     /// Whether `time` has come. If not, the engine is woken then: asking is all that a timer takes.
     pub fn reached(&mut self, time: u64) -> bool {
         if time > self.now {
-            self.deadline = Some(self.deadline.map_or(time, |deadline| deadline.min(time)));
+            self.deadline = earliest(self.deadline, Some(time));
         }
         time <= self.now
     }
@@ -78,9 +87,20 @@ impl Io {
         self.last_operation
     }
 
+    pub fn begin_operation<Reply>(&mut self) -> (Operation<Reply>, ReplySender<Reply>) {
+        Operation::new(self.next_operation(), self.polled_stream)
+    }
+
+    /// Gives a reply to its operation's owner, and has that polled.
+    pub fn reply<Reply>(&mut self, sender: &ReplySender<Reply>, reply: Reply) {
+        sender.send(reply);
+        self.answered_streams.extend(sender.stream);
+        self.needs_another_poll = true;
+    }
+
     pub fn send(&mut self, request: HttpRequest) -> Operation<HttpReply> {
         self.abort_dropped();
-        let (operation, sender) = Operation::new(self.next_operation());
+        let (operation, sender) = self.begin_operation();
         self.requests.push(sender);
         self.act(Action::Send { operation: operation.id, request });
         operation
@@ -88,7 +108,7 @@ impl Io {
 
     pub fn lock(&mut self, among: u8) -> Operation<Option<u8>> {
         self.abort_dropped();
-        let (operation, sender) = Operation::new(self.next_operation());
+        let (operation, sender) = self.begin_operation();
         self.locks.push(sender);
         self.act(Action::Lock { operation: operation.id, among });
         operation
@@ -100,11 +120,11 @@ impl Io {
             reply,
             HttpReply::Response(Response { body: ResponseBody::EventStream | ResponseBody::UntypedStream, .. })
         );
-        self.requests[place].send(reply);
-        if !goes_on {
-            self.requests.remove(place);
+        let sender = self.requests.remove(place);
+        self.reply(&sender, reply);
+        if goes_on {
+            self.requests.push(sender);
         }
-        self.needs_another_poll = true;
     }
 
     pub fn deliver_permit(&mut self, operation: OperationId, permit: Option<u8>) {

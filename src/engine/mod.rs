@@ -23,24 +23,28 @@ mod request_queue;
 mod server;
 mod session;
 mod stream;
+mod streams;
+mod under_way;
 mod users;
 
 use self::action::{Action, HttpReply, Stored, Written};
 use self::calls::CacheCalls;
 use self::connection::Connections;
-use self::context::{Context, UnderWay};
+use self::context::Context;
 use self::identity::Check;
 use self::index::{BackgroundWork, Index, evict};
 pub use self::io::Conditions;
 pub use self::operation::OperationId;
 use self::request_queue::RequestQueue;
 use self::stream::Stream;
+use self::streams::Streams;
+use self::under_way::UnderWay;
 use crate::boundary::{CacheDiagnostics, CacheStatus, Config, Diagnostics, Event};
 
 #[derive(Debug)]
 pub struct Engine {
     cx: Context,
-    streams: Vec<Stream>,
+    streams: Streams,
     connections: Connections,
     requests: RequestQueue,
     index: Index,
@@ -56,7 +60,7 @@ impl Engine {
     pub fn new(config: Config) -> Self {
         Self {
             cx: Context::new(config),
-            streams: Vec::new(),
+            streams: Streams::default(),
             connections: Connections::default(),
             requests: RequestQueue::default(),
             index: Index::default(),
@@ -83,7 +87,7 @@ impl Engine {
     }
 
     pub fn handle_bytes(&mut self, operation: OperationId, bytes: &[u8]) {
-        self.connections.take_bytes(operation, bytes, &mut self.streams, &mut self.cx);
+        self.connections.take_bytes(operation, bytes, &mut self.streams.active, &mut self.cx);
     }
 
     pub fn handle_permit(&mut self, operation: OperationId, permit: Option<u8>) {
@@ -102,8 +106,7 @@ impl Engine {
         if cx.identity.owner().is_some() {
             cx.server.dialect.note_paperclip();
         }
-        reader.send(stored);
-        cx.io.needs_another_poll = true;
+        cx.io.reply(&reader, stored);
     }
 
     pub fn handle_written(&mut self, operation: OperationId, written: Written) {
@@ -120,6 +123,7 @@ impl Engine {
         let (was, was_paused) = (io.page, io.is_paused());
         (io.page, io.is_disconnected) = (page, is_disconnected);
         self.cx.is_leaving = page.hidden || io.is_paused();
+        let streams = self.streams.all_mut();
         if was.offline != page.offline {
             self.connections.reopen();
             // Hours may pass offline, and anyone may be signed in after them.
@@ -131,7 +135,7 @@ impl Engine {
         }
         if is_back_in_sight || was.offline && !page.offline || was_paused && !self.cx.io.is_paused() {
             self.cx.io.wakes += 1;
-            self.streams.iter_mut().for_each(Stream::check_for_retry);
+            streams.iter_mut().for_each(Stream::check_for_retry);
             self.background.reset_backoff();
             if self.cx.identity.is_stranger() {
                 self.cx.check_user();
@@ -147,30 +151,38 @@ impl Engine {
             self.cx.io.abort_dropped();
             if !std::mem::take(&mut self.cx.io.needs_another_poll) {
                 self.cx.is_leaving = false;
-                self.streams.iter_mut().for_each(|stream| stream.show_fields(&mut self.cx));
+                self.streams.active.iter_mut().for_each(|stream| stream.show_fields(&mut self.cx));
+                self.streams.set_idle_aside();
                 return std::mem::take(&mut self.cx.io.actions);
             }
         }
     }
 
+    /// As `poll`, with the idle streams too. The simulation checks that this finds nothing more to do.
+    pub fn poll_every_stream(&mut self) -> Vec<Action> {
+        self.streams.all_mut();
+        self.poll()
+    }
+
     fn poll_parts(&mut self) {
         self.cx.poll_hello();
         self.poll_identity();
-        self.connections.poll_outcomes(&mut self.streams, &mut self.cx);
+        self.connections.poll_outcomes(&mut self.streams.active, &mut self.cx);
         self.poll_requests();
-        self.connections.poll_requests(&mut self.streams, &mut self.cx);
-        self.streams.iter_mut().for_each(|stream| stream.flush(&mut self.cx));
+        self.connections.poll_requests(&mut self.streams.active, &mut self.cx);
+        self.streams.active.iter_mut().for_each(|stream| stream.flush(&mut self.cx));
         self.poll_cache();
     }
 
     fn poll_requests(&mut self) {
         let cx = &mut self.cx;
         cx.under_way = UnderWay { connections: self.connections.count(), ..UnderWay::default() };
-        for start in self.streams.iter().filter_map(|stream| stream.clip()?.job.start()) {
+        for start in self.streams.active.iter().filter_map(|stream| stream.clip()?.job.start()) {
             cx.under_way.starts += u32::from(start.request.is_under_way());
             cx.under_way.parts += start.parts.iter().filter(|part| part.is_under_way()).count() as u32;
         }
-        for stream in &mut self.streams {
+        self.streams.activate_due(cx);
+        for stream in &mut self.streams.active {
             if let Some(request) = stream.poll_requests(cx) {
                 self.connections.adopt(request, stream, cx);
             }
@@ -191,13 +203,13 @@ impl Engine {
         if cx.may_use_cache() && (std::mem::take(&mut self.needs_eviction) || !cx.cache.failed.is_empty()) {
             evict(index, streams, cx);
         }
-        for stream in &mut *streams {
+        for stream in &mut streams.active {
             if let Some(reason) = stream.take_cache_gap() {
                 background.note_gap(&stream.id, reason);
             }
         }
         self.calls.poll(index, background, streams, cx);
-        for stream in streams.extract_if(.., |stream| stream.is_disposable()) {
+        for stream in streams.active.extract_if(.., |stream| stream.is_disposable()) {
             background.note_end(&stream, cx.io.now);
             if stream.caching.is_background() {
                 index.mark_outdated(stream.id, cx);

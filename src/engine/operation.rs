@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
+use super::stream::StreamNumber;
+
 pub type OperationId = u32;
 
 /// The owner's end. Dropping it closes the request or frees the lock.
@@ -17,13 +19,15 @@ pub struct Operation<Reply> {
 #[derive(Debug)]
 pub struct ReplySender<Reply> {
     pub id: OperationId,
+    /// The stream that has to be polled after a reply.
+    pub stream: Option<StreamNumber>,
     replies: Weak<RefCell<VecDeque<Reply>>>,
 }
 
 impl<Reply> Operation<Reply> {
-    pub fn new(id: OperationId) -> (Self, ReplySender<Reply>) {
+    pub fn new(id: OperationId, stream: Option<StreamNumber>) -> (Self, ReplySender<Reply>) {
         let replies = Rc::default();
-        let sender = ReplySender { id, replies: Rc::downgrade(&replies) };
+        let sender = ReplySender { id, stream, replies: Rc::downgrade(&replies) };
         (Self { id, replies }, sender)
     }
 

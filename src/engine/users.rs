@@ -45,7 +45,7 @@ impl Engine {
             self.end_calls(&error);
         }
         let io = &mut self.cx.io;
-        self.streams.retain_mut(|stream| {
+        self.streams.all_mut().retain_mut(|stream| {
             let is_starting = stream.clip().is_some_and(|clip| clip.job.start().is_some());
             let waits = is_fixed && stream.is_pending();
             if is_starting || waits && !is_owner {
@@ -84,7 +84,7 @@ impl Engine {
         self.end_calls(&error);
         self.connections.close();
         let io = &mut self.cx.io;
-        for mut stream in self.streams.drain(..) {
+        for mut stream in self.streams.all_mut().drain(..) {
             // A job that shows as cancelled must not run on.
             cancel_under_way(&stream).into_iter().for_each(|operation| io.detach(operation));
             stream.halt(&error, io);
@@ -97,7 +97,7 @@ impl Engine {
     /// Writes what the cache is still owed, and then lets go of everything.
     pub fn close(&mut self) {
         self.cx.is_leaving = true;
-        self.streams.iter_mut().for_each(|stream| stream.flush(&mut self.cx));
+        self.streams.all_mut().iter_mut().for_each(|stream| stream.flush(&mut self.cx));
         self.clear();
         self.cx.server.hello.abort();
     }

@@ -115,7 +115,7 @@ impl Cache {
     }
 
     pub fn read(&mut self, query: Query, io: &mut Io) -> Operation<Option<Stored>> {
-        let (operation, sender) = Operation::new(io.next_operation());
+        let (operation, sender) = io.begin_operation();
         self.activate();
         self.pending.push(Pending { since: io.now, kind: PendingKind::Read(sender) });
         io.act(Action::Read { operation: operation.id, query });
@@ -124,7 +124,7 @@ impl Cache {
 
     /// The write goes on if its operation is dropped.
     pub fn write(&mut self, transaction: Transaction, subject: Option<Subject>, io: &mut Io) -> Operation<Written> {
-        let (operation, sender) = Operation::new(io.next_operation());
+        let (operation, sender) = io.begin_operation();
         self.activate();
         self.pending.push(Pending { since: io.now, kind: PendingKind::Write(sender, subject) });
         io.act(Action::Write { operation: operation.id, transaction });
@@ -157,7 +157,7 @@ impl Cache {
 
     pub fn finish_write(&mut self, operation: OperationId, written: Written, io: &mut Io) {
         let Some(PendingKind::Write(sender, subject)) = self.take_pending(operation) else { return };
-        sender.send(written);
+        io.reply(&sender, written);
         self.note_answer(!matches!(written, Written::Failed | Written::NoStorage));
         self.has_committed |= written == Written::Committed;
         if written == Written::Full {

@@ -16,7 +16,7 @@ use super::context::Context;
 use super::error::ClientError;
 use super::index::{BackgroundWork, Index};
 use super::io::Io;
-use super::stream::Stream;
+use super::streams::Streams;
 use crate::boundary::{ClipQuery, PromiseId};
 
 #[derive(Debug, Default)]
@@ -49,7 +49,7 @@ impl CacheCalls {
         self.removals.extend(Removal::begin(promise, id, kind, is_new, cx));
     }
 
-    pub fn poll(&mut self, index: &mut Index, background: &mut BackgroundWork, streams: &[Stream], cx: &mut Context) {
+    pub fn poll(&mut self, index: &mut Index, background: &mut BackgroundWork, streams: &Streams, cx: &mut Context) {
         self.keys.retain_mut(|lookup| !lookup.poll(cx));
         self.listings.retain(|listing| !listing.poll(index, &mut cx.io));
         self.pins.retain_mut(|pin| !pin.poll(index, background, streams, cx));

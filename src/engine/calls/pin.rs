@@ -9,7 +9,7 @@ use crate::engine::cache::{Subject, keys};
 use crate::engine::context::Context;
 use crate::engine::error::ClientError;
 use crate::engine::index::{BackgroundWork, Index, Need};
-use crate::engine::stream::Stream;
+use crate::engine::streams::Streams;
 use crate::protocol::code::ErrorCode;
 
 #[derive(Debug)]
@@ -52,7 +52,7 @@ impl Pin {
         &mut self,
         index: &mut Index,
         background: &mut BackgroundWork,
-        streams: &[Stream],
+        streams: &Streams,
         cx: &mut Context,
     ) -> bool {
         let outcome = match self.write.as_ref().map(|write| write.poll(&mut cx.io)) {
@@ -76,10 +76,10 @@ impl Pin {
         &self,
         index: &Index,
         background: &BackgroundWork,
-        streams: &[Stream],
+        streams: &Streams,
         cx: &mut Context,
     ) -> Option<Result<(), ClientError>> {
-        let mut readers = streams.iter().filter(|stream| stream.id == self.id && stream.caching.is_on());
+        let mut readers = streams.with_id(&self.id).filter(|stream| stream.caching.is_on());
         let reader = readers.clone().find(|stream| stream.caching.is_writing());
         let error = match (index.get(&self.id), reader) {
             (_, Some(reader)) if reader.is_cached_up_to_date() => return Some(Ok(())),

@@ -10,10 +10,8 @@ use crate::engine::error::ClientError;
 use crate::engine::identity::Check;
 use crate::engine::json::Json;
 use crate::engine::request::{API, FIRST_BYTE_TIMEOUT_MS, Outcome, REQUEST_TIMEOUT_MS, Refusal, RetryingRequest};
+use crate::engine::under_way::Queue;
 use crate::protocol::code::ErrorCode;
-
-/// Leaves the page some of HTTP/1.1's six connections.
-const MAX_STARTS_AT_ONCE: u32 = 3;
 
 /// What this client keeps of a start request that it can send.
 #[derive(Debug, Default)]
@@ -142,9 +140,9 @@ impl Start {
             Some(true) if !own.upload.poll(target.id, &mut self.parts, cx)? => return Ok(()),
             _ => {}
         }
-        let is_alone = cx.under_way.connections == 0 && cx.under_way.starts == 0;
+        let is_alone = cx.under_way.is_empty();
         let must_know_dialect = cx.server.hello.is_under_way() && (!is_alone || cx.config.uses_event_source);
-        let is_crowded = cx.server.supports_resume() && cx.under_way.starts >= MAX_STARTS_AT_ONCE;
+        let is_crowded = cx.server.supports_resume() && cx.under_way.must_wait(Queue::Starts);
         if must_know_dialect || is_crowded || !self.request.is_due(&mut cx.io) {
             return Ok(());
         }

@@ -9,10 +9,9 @@ use crate::boundary::{Body, UploadProgress};
 use crate::engine::context::Context;
 use crate::engine::error::ClientError;
 use crate::engine::request::{API, REQUEST_TIMEOUT_MS, Refusal, RetryingRequest};
+use crate::engine::under_way::{MAX_PARTS_AT_ONCE, Queue};
 use crate::protocol::code::ErrorCode;
 
-/// For all jobs together. One part is read while the other is on the wire.
-const MAX_PARTS_AT_ONCE: u32 = 2;
 /// The slowest uplink that a request is given time for.
 pub const SLOWEST_BYTES_PER_MS: u64 = 10;
 
@@ -89,8 +88,8 @@ impl Upload {
         }
         for (place, request) in requests.0.iter_mut().enumerate() {
             if let Some(request) = request
-                && cx.under_way.parts < MAX_PARTS_AT_ONCE
                 && request.is_due(&mut cx.io)
+                && !cx.under_way.must_wait(Queue::Parts)
                 && let Some(Part { file, number, start, end }) = self.part_after_done(place)
             {
                 let path = format!("{API}/files/{}/{number}", self.files[file].0);

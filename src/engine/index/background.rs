@@ -9,6 +9,7 @@ use crate::boundary::StreamKind;
 use crate::engine::action::Written;
 use crate::engine::context::Context;
 use crate::engine::stream::{Caching, Interest, Stream};
+use crate::engine::streams::Streams;
 
 /// A tab that has changed a clip this recently is most likely still at work on it.
 const READING_HANDOVER_MS: u64 = 5_000;
@@ -100,7 +101,7 @@ impl BackgroundWork {
         }
     }
 
-    pub fn poll(&mut self, index: &Index, streams: &mut Vec<Stream>, cx: &mut Context) {
+    pub fn poll(&mut self, index: &Index, streams: &mut Streams, cx: &mut Context) {
         if cx.may_use_cache() {
             self.tasks.retain_mut(|task| task.poll(index, streams, cx));
         }
@@ -109,7 +110,7 @@ impl BackgroundWork {
 
 impl Task {
     /// Returns whether there may still be work to do.
-    fn poll(&mut self, index: &Index, streams: &mut Vec<Stream>, cx: &mut Context) -> bool {
+    fn poll(&mut self, index: &Index, streams: &mut Streams, cx: &mut Context) -> bool {
         // A read of all rows tells only of those that exist, so the look is put off until it has ended.
         let awaits_rows = self.gap.is_none() && index.is_loading();
         if awaits_rows || self.look_at.take_if(|time| cx.io.reached(*time)).is_none() {
@@ -124,7 +125,7 @@ impl Task {
         if self.failures < MAX_FAILURES && !is_in_hand(&self.id, need, streams) {
             let due_at = self.due_at(need);
             if cx.io.reached(due_at) {
-                streams.push(self.begin(need, cx));
+                self.begin(need, streams, cx);
             } else {
                 self.look_at = Some(due_at);
             }
@@ -137,20 +138,19 @@ impl Task {
         self.changed_elsewhere_at.map_or(0, |time| time + handover_ms).max(self.not_before)
     }
 
-    fn begin(&mut self, need: Need, cx: &mut Context) -> Stream {
+    fn begin(&mut self, need: Need, streams: &mut Streams, cx: &mut Context) {
         self.tries += 1;
-        let mut stream = Stream::new(&self.id, StreamKind::Clip, Interest::None, cx.io.now);
+        let stream = streams.add(&self.id, StreamKind::Clip, Interest::None, cx.io.now);
         if need == Need::Reading {
             stream.caching = Caching::for_background(self.gap.is_some_and(|reason| reason != Written::Conflict));
         }
         stream.load(cx);
-        stream
     }
 }
 
 /// Whether a stream of this tab is doing the work already, or is about to say what is left of it.
-fn is_in_hand(id: &Rc<str>, need: Need, streams: &[Stream]) -> bool {
-    streams.iter().filter(|stream| stream.id == *id).any(|stream| {
+fn is_in_hand(id: &Rc<str>, need: Need, streams: &Streams) -> bool {
+    streams.with_id(id).any(|stream| {
         let is_watched_to_its_end =
             stream.caching.is_on() && stream.interest == Interest::Watched && stream.expects_messages();
         let is_reading = stream.expects_messages() && stream.error.is_none();

@@ -6,8 +6,9 @@ use crate::engine::action::{Transaction, Written};
 use crate::engine::cache::{Subject, keys};
 use crate::engine::context::Context;
 use crate::engine::stream::{Interest, Stream};
+use crate::engine::streams::Streams;
 
-pub fn evict(index: &mut Index, streams: &mut [Stream], cx: &mut Context) {
+pub fn evict(index: &mut Index, streams: &mut Streams, cx: &mut Context) {
     let mut failed = std::mem::take(&mut cx.cache.failed);
     // An eviction that has failed is tried again after the next change, and not at once.
     let count = failed.len();
@@ -34,7 +35,7 @@ pub fn evict(index: &mut Index, streams: &mut [Stream], cx: &mut Context) {
     }
     let is_in_use = |row: &Row| {
         let is_using = |stream: &Stream| stream.interest == Interest::Watched || stream.is_pending();
-        refused.contains(&row.id) || streams.iter().any(|stream| stream.id == row.id && is_using(stream))
+        refused.contains(&row.id) || streams.with_id(&row.id).any(is_using)
     };
     let is_evictable = |row: &&mut Row| !row.is_pinned && !row.is_being_evicted && row.need != Some(Need::Sending);
     let mut candidates: Vec<_> = index.rows.iter_mut().filter(is_evictable).filter(|row| !is_in_use(row)).collect();
@@ -47,9 +48,9 @@ pub fn evict(index: &mut Index, streams: &mut [Stream], cx: &mut Context) {
     }
 }
 
-fn erase(row: &mut Row, streams: &mut [Stream], cx: &mut Context) {
+fn erase(row: &mut Row, streams: &mut Streams, cx: &mut Context) {
     row.is_being_evicted = true;
-    streams.iter_mut().filter(|stream| stream.id == row.id).for_each(|stream| stream.caching.stop_writing());
+    streams.with_id_mut(&row.id).for_each(|stream| stream.caching.stop_writing());
     // If any tab has used or pinned the stream since its row was read, it stays.
     let expected =
         vec![(keys::entry(&row.id, keys::READ_AT), row.read_at_text.clone()), (keys::entry(&row.id, keys::PIN), None)];

@@ -90,6 +90,10 @@ impl Caching {
 
 impl Stream {
     pub fn load(&mut self, cx: &mut Context) {
+        self.noting_waits(cx, Self::begin_load);
+    }
+
+    fn begin_load(&mut self, cx: &mut Context) {
         let (prefix, segments) = (keys::of(keys::INDEX, &self.id), keys::of(keys::SEGMENTS, &self.id));
         self.caching.writer.get_or_insert_default();
         self.caching.load = Some(cx.read_cache(Query { prefix, segments: Some(segments), tab_key: None }));

@@ -6,6 +6,7 @@ mod receiving;
 mod requests;
 mod sequencer;
 mod view;
+mod waits;
 
 use std::rc::Rc;
 
@@ -13,6 +14,8 @@ pub use self::caching::Caching;
 pub use self::fold::Fold;
 pub use self::receiving::Hole;
 use self::sequencer::Sequencer;
+pub use self::waits::StreamNumber;
+use self::waits::Waits;
 use super::clip::{Clip, RequestFetch, RetryWatch};
 use super::error::ClientError;
 use super::io::Io;
@@ -56,6 +59,7 @@ pub enum Link {
 
 #[derive(Debug)]
 pub struct Stream {
+    pub number: StreamNumber,
     pub id: Rc<str>,
     pub fold: Fold,
     pub sequencer: Sequencer,
@@ -66,6 +70,7 @@ pub struct Stream {
     /// Why the reading has stopped, when no frame says so.
     pub error: Option<ClientError>,
     pub caching: Caching,
+    pub waits: Waits,
     /// The server keeps a failed clip's stream open for its retry, and the page is in sight.
     may_wait_for_retry: bool,
     /// Messages up to here were in the log before this page looked.
@@ -80,13 +85,12 @@ pub struct Stream {
     is_replacing: bool,
     /// The fields as TypeScript has them.
     shown_fields: Vec<Field>,
-    /// They are those of a finished clip.
-    shows_end: bool,
 }
 
 impl Stream {
-    pub fn new(id: &str, kind: StreamKind, interest: Interest, now: u64) -> Self {
+    pub fn new(number: StreamNumber, id: &str, kind: StreamKind, interest: Interest, now: u64) -> Self {
         Self {
+            number,
             id: id.into(),
             fold: Fold::new(kind),
             sequencer: Sequencer::default(),
@@ -96,6 +100,7 @@ impl Stream {
             heard_at: now,
             error: None,
             caching: Caching::default(),
+            waits: Waits::default(),
             may_wait_for_retry: false,
             backlog: None,
             records: Records::default(),
@@ -104,7 +109,6 @@ impl Stream {
             was_restored: false,
             is_replacing: false,
             shown_fields: Vec::new(),
-            shows_end: false,
         }
     }
 
@@ -188,7 +192,7 @@ impl Stream {
             self.subscription = None;
         }
         (self.interest, self.shown_fields) = (Interest::Held, Vec::new());
-        (self.was_reset, self.is_replacing, self.shows_end) = (false, false, false);
+        (self.was_reset, self.is_replacing) = (false, false);
         if let Some(clip) = self.clip_mut() {
             clip.request_fetch = RequestFetch::default();
         }
@@ -242,7 +246,7 @@ impl Stream {
         self.caching.rewind();
         self.end_retry_check();
         (self.records, self.has_moved) = (Records::default(), false);
-        (self.was_reset, self.is_replacing, self.shows_end) = (true, false, false);
+        (self.was_reset, self.is_replacing) = (true, false);
     }
 
     /// Another history takes this one's place. Where the server has checkpoints, most of it may be the same.
@@ -274,9 +278,4 @@ impl Stream {
         }
         self.error = Some(error.clone());
     }
-}
-
-/// The stream that commands for `id` are meant for.
-pub fn find<'a>(streams: &'a mut [Stream], id: &str) -> Option<&'a mut Stream> {
-    streams.iter_mut().find(|stream| *stream.id == *id && !stream.caching.is_background())
 }

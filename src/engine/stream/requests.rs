@@ -1,6 +1,6 @@
 //! What a stream sends: a clip's start, cancel, retry and answer, and the messages of a channel's agents.
 
-use super::{Caching, Fold, Interest, Link, Stream};
+use super::{Caching, Fold, Interest, Link, Stream, Waits};
 use crate::boundary::{Event, PreparedStart};
 use crate::engine::action::Action;
 use crate::engine::cache::{Subject, keys};
@@ -44,6 +44,12 @@ impl Stream {
 
     /// Moves the job or the agents on. Returns a start's request if its answer is this clip's stream.
     pub fn poll_requests(&mut self, cx: &mut Context) -> Option<RetryingRequest> {
+        // Each poll of a stream begins here, and asks anew for all that the stream waits for.
+        self.waits = Waits::default();
+        self.noting_waits(cx, Self::poll_job_or_agents)
+    }
+
+    fn poll_job_or_agents(&mut self, cx: &mut Context) -> Option<RetryingRequest> {
         self.poll_restore(cx);
         self.fetch_request(cx);
         self.store_job(cx);

@@ -4,7 +4,7 @@
 use super::{Link, Stream};
 use crate::boundary::{ClipStatus, Connection, Event, Field, ShownQuestion, StreamDiagnostics, StreamKind};
 use crate::engine::action::Action;
-use crate::engine::clip::{Clip, LogStatus, Question};
+use crate::engine::clip::{Clip, Question};
 use crate::engine::context::Context;
 use crate::engine::error::ClientError;
 use crate::engine::io::Io;
@@ -16,6 +16,10 @@ const STALE_MS: u64 = 30_000;
 impl Stream {
     /// Hands new content to the cache and to TypeScript.
     pub fn flush(&mut self, cx: &mut Context) {
+        self.noting_waits(cx, Self::hand_over_content);
+    }
+
+    fn hand_over_content(&mut self, cx: &mut Context) {
         let records = Some(self.records.take()).filter(|bytes| !bytes.is_empty()).map(Batch::new);
         self.store_job(cx);
         self.store_content(records.as_ref(), cx);
@@ -38,9 +42,7 @@ impl Stream {
     /// Tells TypeScript which fields have changed.
     pub fn show_fields(&mut self, cx: &mut Context) {
         let is_restored = std::mem::take(&mut self.was_restored);
-        // A page may hold thousands of finished clips, and comparing their fields would be most of each poll.
-        let is_finished = self.is_finished();
-        if std::mem::replace(&mut self.shows_end, is_finished) && is_finished || !self.is_shown() {
+        if !self.is_shown() {
             return;
         }
         let mut shown = std::mem::take(&mut self.shown_fields);
@@ -49,12 +51,6 @@ impl Stream {
         if !changed.is_empty() {
             cx.io.emit(Event::Changed { id: self.id.clone(), fields: changed, is_restored });
         }
-    }
-
-    /// Whether no field can change any more, unless the stream is read anew.
-    fn is_finished(&self) -> bool {
-        let is_completed = self.clip().is_some_and(|clip| clip.log.status == LogStatus::Completed);
-        is_completed && !self.is_pending() && !self.caching.is_restoring()
     }
 
     /// The fields that differ from `shown`, which is brought up to date.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use paperclip::boundary::{
-    AgentAddress, Call, ClipQuery, ClipRow, Command, Config, Event, Outcome, PreparedStart, PromiseId, StreamKind,
+    AgentAddress, Call, ClipQuery, ClipRow, Command, Config, Event, Field, Outcome, PreparedStart, PromiseId,
+    StreamKind,
 };
 use paperclip::engine::action::{Action, HttpReply, Stored, Written};
 use paperclip::engine::{Engine, OperationId};
@@ -62,6 +63,8 @@ pub struct Tab {
     pub wake_at: Option<u64>,
     /// Those of the cache read that is being answered.
     pub segments: Vec<Vec<u8>>,
+    /// Only half of the tabs do, since the check itself polls the idle streams.
+    pub checks_idle_streams: bool,
 }
 
 pub fn address(channel: &str, id: &str) -> AgentAddress {
@@ -72,7 +75,20 @@ impl Tab {
     pub fn new(config: Config) -> Self {
         let (shown, updated, settled, listed, requests, events, tab_values, segments) = Default::default();
         let engine = Engine::new(config);
-        Self { engine, shown, updated, settled, listed, requests, events, tab_values, wake_at: None, segments }
+        let (wake_at, checks_idle_streams) = (None, config.seed.is_multiple_of(2));
+        Self {
+            engine,
+            shown,
+            updated,
+            settled,
+            listed,
+            requests,
+            events,
+            tab_values,
+            wake_at,
+            segments,
+            checks_idle_streams,
+        }
     }
 
     pub fn open(&mut self, id: &str, storage: Storage) {
@@ -125,12 +141,25 @@ impl Tab {
         self.engine.set_time(now);
         self.updated.clear();
         input(self);
-        let actions = self.engine.poll();
+        let mut actions = self.engine.poll();
+        if self.checks_idle_streams {
+            actions.extend(self.check_idle_streams());
+        }
         self.wake_at = self.engine.deadline().map(|delay| now.saturating_add(delay));
         let actions = actions.into_iter().filter_map(|action| self.take(action)).collect();
         self.segments.clear();
         self.updated.retain(|id| self.shown.contains_key(&**id));
         actions
+    }
+
+    /// Polling the idle streams must change nothing, except that a clip which nobody reads may have turned stale.
+    fn check_idle_streams(&mut self) -> Vec<Action> {
+        let (deadline, missed) = (self.engine.deadline(), self.engine.poll_every_stream());
+        let is_stale = |action: &Action| matches!(action, Action::Emit(Event::Changed { fields, .. }) if *fields == [Field::Stale(true)]);
+        assert!(missed.iter().all(is_stale), "an idle stream had something to do: {missed:?}");
+        let is_in_time = |due| deadline.is_some_and(|deadline| deadline <= due);
+        assert!(self.engine.deadline().is_none_or(is_in_time), "an idle stream had an earlier deadline");
+        missed
     }
 
     /// Returns the action if it is not for TypeScript.
