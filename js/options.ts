@@ -29,6 +29,8 @@ export interface ClientOptions {
   fetch?: (url: string, init: RequestInit) => Promise<Response>
   /** Default: the copy in the bundle, which is not downloaded if you give this. */
   wasm?: WasmSource
+  /** @internal The client of the job that warms up a page. It has no database, and the devtools do not show it. */
+  isSample?: boolean
 }
 
 function checkChoice(name: string, value: unknown, choices: string[]): void {

@@ -1,6 +1,7 @@
 import { errorOf, messageOf, misuse, PaperclipError } from '../error'
 import type { ClientOptions } from '../options'
 import type { Call, Command, Outcome } from './boundary'
+import type { EarlyHello } from './early-hello'
 import type { Engine, EngineListener } from './host'
 import { parseError } from './json'
 import { loadWasm } from './load'
@@ -30,6 +31,7 @@ export class Bridge {
   /** `close` was called while the module was loading, and nothing has used the client since. */
   private isClosing = false
   private queue: Task[] = []
+  private earlyHello: EarlyHello | undefined
   private readonly promises = new Map<number, (outcome: Outcome) => void>()
   private lastPromise = 0
 
@@ -83,15 +85,21 @@ export class Bridge {
     void this.tryToLoad(1)
   }
 
+  /** For a start that waits for the module. If the code for this cannot be loaded, `tryToLoad` says so. */
+  async sendEarlyHello(): Promise<void> {
+    const lazy = await import('./lazy').catch(() => undefined)
+    if (this.queue.length) this.earlyHello ??= lazy?.sendEarlyHello(this.options)
+  }
+
   private async tryToLoad(attempt: number): Promise<void> {
     try {
-      const [{ createEngine, warmUpWhenIdle }] = await Promise.all([
+      const [{ createEngine }] = await Promise.all([
         import('./lazy'),
         loadWasm(this.options.wasm),
         this.listener.loadWithModule(),
       ])
-      this.engine = createEngine(this.options, this.listener)
-      warmUpWhenIdle(() => this.engine)
+      this.engine = createEngine(this.options, this.listener, this.earlyHello)
+      this.earlyHello = undefined
     } catch (cause) {
       if (cause instanceof PaperclipError || attempt === LOAD_TRIES) return this.failToLoad(cause)
       return void setTimeout(() => void this.tryToLoad(attempt + 1), LOAD_RETRY_MS * attempt)
@@ -116,6 +124,8 @@ export class Bridge {
   }
 
   dropQueue(error: PaperclipError): void {
+    this.earlyHello?.abort()
+    this.earlyHello = undefined
     this.queue.splice(0).forEach(({ reject }) => reject?.(error))
   }
 

@@ -4,7 +4,9 @@ import { Core } from '../../pkg/paperclip.js'
 import { baseUrlOf, hasScope, storageName, type ClientOptions } from '../options'
 import { downloadAttachment } from './attachment'
 import type { AgentAddress, Event, PreparedStart } from './boundary'
+import { withEarlyHello, type EarlyHello } from './early-hello'
 import { batchEvents } from './event-batches'
+import { readRecords, type RecordSink } from './records'
 import { createSender } from './send'
 import type { SigningKey } from './signing'
 import { prepareStart, type Draft } from './start-request'
@@ -12,7 +14,8 @@ import { prepareStart, type Draft } from './start-request'
 /** The first two are called by the module, so they must not call it, or the user's code. */
 export interface EngineListener {
   handleEvent(event: Event): void
-  handleContent(id: string, records: Uint8Array<ArrayBuffer>, isRestored: boolean, blob?: Blob): void
+  /** `readInto` is valid only during the call. */
+  handleContent(id: string, readInto: (sink: RecordSink) => void, isRestored: boolean): void
   signingKeyOf(agent: AgentAddress): SigningKey | undefined
 }
 
@@ -28,7 +31,7 @@ const DEFAULT_MAX_EVENT_BYTES = 16 << 20
 /** The engine's limits are whole numbers, and `Infinity` is not one. */
 const toCount = (limit: number): number => Math.max(0, Math.min(Math.floor(limit), Number.MAX_SAFE_INTEGER)) || 0
 
-export function createEngine(options: ClientOptions, listener: EngineListener): Engine {
+export function createEngine(options: ClientOptions, listener: EngineListener, earlyHello?: EarlyHello): Engine {
   const baseUrl = baseUrlOf(options)
   const config = {
     hasScope: hasScope(options),
@@ -44,13 +47,15 @@ export function createEngine(options: ClientOptions, listener: EngineListener): 
   const core = new Core(config, {
     baseUrl,
     withCredentials: options.credentials === 'include',
-    storageName: storageName(options, String(options.scope ?? '')),
+    storageName: options.isSample ? undefined : storageName(options, String(options.scope ?? '')),
     serverHost: globalThis.location && (/^http/i.test(baseUrl) ? baseUrl.split('/')[2] : location.host),
-    send,
+    send: withEarlyHello(send, earlyHello),
     batchEvents,
     makeBlob: (bytes) => new Blob([bytes]),
     handleEvent: listener.handleEvent,
-    handleContent: listener.handleContent,
+    handleContent(id, records, isRestored, blob) {
+      listener.handleContent(id, (sink) => readRecords(records, sink, blob), isRestored)
+    },
   })
   return {
     core,

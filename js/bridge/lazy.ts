@@ -1,4 +1,4 @@
 /** What loads with the module, and not with the page. */
 
+export { sendEarlyHello } from './early-hello'
 export { createEngine } from './host'
-export { warmUpWhenIdle } from './warm-up'

@@ -23,6 +23,7 @@ export class PaperclipClient extends Observable<ClientState> {
   readonly #runtime: Runtime
   readonly #lists = new Lists()
   readonly #keys = new Map<string, ClipHolder>()
+  #lazy: typeof import('./lazy') | undefined
 
   /** @internal */
   constructor(options: ClientOptions) {
@@ -30,13 +31,18 @@ export class PaperclipClient extends Observable<ClientState> {
     this.#runtime = new Runtime(options, {
       onCacheStatus: (cacheStatus) => this.#change({ cacheStatus }),
       onKeyRestored: (key, id) => this.#keys.get(key)?.takeRestored(id),
-      loadWithModule: () => this.#lists.load(),
+      loadWithModule: async () => {
+        this.#lazy = await import('./lazy')
+        this.#lists.create = this.#lazy.createList
+      },
       onLoadFailure: (error) => {
         this.#keys.forEach((holder) => holder.takeRestored(null, error))
         this.#lists.loadingEnded.emit(error)
       },
       onOwnerBack: () => this.#keys.forEach((holder) => holder.restoreAgain()),
       onRunning: (isRunning) => {
+        if (options.isSample) return
+        if (isRunning) this.#lazy?.warmUpWhenIdle(this.#runtime, PaperclipClient)
         // A client that was disposed of while it loaded is closed within this tick, and must stay so.
         queueMicrotask(() => this.#runtime.bridge.engine && this.#lists.loadingEnded.emit())
         try {

@@ -85,7 +85,7 @@ export class ClipStore extends Store<ClipState> {
     this.dropContent()
     // This is the engine's first word on any start, and the module may still be loading.
     this.change({ ...BLANK_FIELDS, clipId: this.id, status: 'starting', connection: 'connecting', pending: true })
-    this.context.noteUse()
+    this.context.noteStart()
     this.context.bridge.run((engine) => {
       this.unsentStart = undefined
       engine.start(draft, { isCached: this.strategy === 'indexeddb', autoRetry })

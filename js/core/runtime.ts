@@ -53,7 +53,7 @@ export class Runtime implements StoreContext {
     this.strategy = options.cacheStrategy ?? (hasScope(options) ? 'indexeddb' : 'memory')
     this.bridge = new Bridge(options, {
       handleEvent: (event) => this.handleEvent(event),
-      handleContent: (id, records, isRestored, blob) => this.openStore(id)?.takeRecords(records, isRestored, blob),
+      handleContent: (id, readInto, isRestored) => this.openStore(id)?.takeRecords(readInto, isRestored),
       signingKeyOf: ({ channel, id }) => {
         const store = this.stores.get(channel)
         return store instanceof ChannelStore ? store.agent(id)?.signingKey : undefined
@@ -98,6 +98,12 @@ export class Runtime implements StoreContext {
   noteUse(): void {
     this.load()
     if (this.isSuspended) this.resume()
+  }
+
+  noteStart(): void {
+    this.noteUse()
+    // Only a start that is stored waits for `hello`.
+    if (!this.bridge.engine && !this.isDisconnected && this.strategy === 'indexeddb') void this.bridge.sendEarlyHello()
   }
 
   /** Reads again what is still on screen. */

@@ -4,6 +4,7 @@ const MIN_INTERVAL_MS = 16
 
 const due = new Set<() => void>()
 let lastRunAt = -Infinity
+let timer: ReturnType<typeof setTimeout> | undefined
 
 /**
  * Runs `task` together with all others, so that a framework renders once for them all, and at most once in a frame's
@@ -21,9 +22,11 @@ export function noteRender(): void {
 }
 
 function runWhenDue(): void {
+  // After `notifyNow` an earlier timer may still be set, and each would go on setting another.
+  clearTimeout(timer)
   const wait = lastRunAt + MIN_INTERVAL_MS - performance.now()
   // A longer wait means that a test has swapped the clock.
-  if (wait > 1 && wait <= 2 * MIN_INTERVAL_MS) setTimeout(runWhenDue, wait)
+  if (wait > 1 && wait <= 2 * MIN_INTERVAL_MS) timer = setTimeout(runWhenDue, wait)
   else if (due.size) notifyNow()
 }
 

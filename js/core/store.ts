@@ -1,7 +1,7 @@
 import type { Field, StreamKind } from '../bridge/boundary'
 import type { Bridge } from '../bridge/bridge'
 import { parseError, parseJson } from '../bridge/json'
-import { readRecords, type RecordSink } from '../bridge/records'
+import type { RecordSink } from '../bridge/records'
 import { errorOf, messageOf, type PaperclipError } from '../error'
 import type { CacheStrategy } from '../options'
 import { Observable } from './observable'
@@ -54,6 +54,8 @@ export interface StoreContext {
   bridge: Bridge
   /** The app is using the client. */
   noteUse(): void
+  /** It does so to start a job. */
+  noteStart(): void
 }
 
 /** A store lives while it is watched or has a request under way, and otherwise while the app refers to it. */
@@ -101,9 +103,9 @@ export abstract class Store<T> extends Observable<T> {
     else retained.delete(this)
   }
 
-  takeRecords(records: Uint8Array<ArrayBuffer>, isRestored: boolean, blob?: Blob): void {
+  takeRecords(readInto: (sink: RecordSink) => void, isRestored: boolean): void {
     try {
-      readRecords(records, this.sink(isRestored), blob)
+      readInto(this.sink(isRestored))
       this.change({})
     } catch (cause) {
       // Nothing may be thrown through the module, and a string has a limit of its own: about 500 MB.

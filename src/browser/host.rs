@@ -21,8 +21,8 @@ export interface StoredRequest<Request = unknown> {
 export interface Host {
   baseUrl: string
   withCredentials: boolean
-  /** Names the database, and the tab's own values. */
-  storageName: string
+  /** Names the database, and the tab's own values. The job that warms up a page has none. */
+  storageName: string | undefined
   /** The server's host, whose connections the tabs share out. There is none outside a browser. */
   serverHost: string | undefined
   /** Rejects with a `SendFailure`. */
@@ -46,7 +46,7 @@ extern "C" {
     #[wasm_bindgen(method, getter, js_name = withCredentials)]
     pub fn with_credentials(this: &Host) -> bool;
     #[wasm_bindgen(method, getter, js_name = storageName)]
-    pub fn storage_name(this: &Host) -> String;
+    pub fn storage_name(this: &Host) -> Option<String>;
     #[wasm_bindgen(method, getter, js_name = serverHost)]
     pub fn server_host(this: &Host) -> Option<String>;
 

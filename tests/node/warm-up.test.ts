@@ -1,18 +1,13 @@
 import { expect, test, vi } from 'vitest'
-import { loadWasm } from '../../js/bridge/load'
-import { readRecords } from '../../js/bridge/records'
-import { runSampleJob } from '../../js/bridge/warm-up'
+import { PaperclipClient } from '../../js/core/client'
+import { runSampleJob } from '../../js/core/warm-up'
 
-test('the job that warms up the module runs to its end, and stays off the network', async () => {
-  await loadWasm()
+test.for(['memory', 'indexeddb'])('the job that warms up a page runs to its end offline: %s', async (strategy) => {
   const fetch = vi.spyOn(globalThis, 'fetch')
-  const shown = { text: '' }
-  const { core } = runSampleJob({
-    handleEvent: (event) => Object.assign(shown, ...(event.fields ?? [])),
-    handleContent: (_, records) => readRecords(records, { addText: (_, text) => (shown.text += text) }),
-  })
-  await expect.poll(() => shown).toMatchObject({ status: 'completed', text: 'éééééééé' })
-  core.close()
+  const clips = vi.spyOn(PaperclipClient.prototype, 'clips')
+  const state = await runSampleJob(PaperclipClient, strategy, new Promise(() => {}))
+  expect(state).toMatchObject({ status: 'completed', text: 'éééééééé' })
+  expect(await clips.mock.results[0].value).toMatchObject(strategy === 'memory' ? [] : [{ status: 'completed' }])
   expect(fetch).not.toHaveBeenCalled()
-  fetch.mockRestore()
+  vi.restoreAllMocks()
 })

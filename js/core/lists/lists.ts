@@ -12,11 +12,8 @@ type List = Source<readonly ClipSummary[]>
 export class Lists {
   /** The module has begun to run, or has failed to load. */
   readonly loadingEnded = new Emitter<[error?: PaperclipError]>()
-  private create: typeof createList | undefined
-
-  async load(): Promise<void> {
-    this.create = (await import('./create-list')).createList
-  }
+  /** Set once that code has loaded. */
+  create: typeof createList | undefined
 
   async read(runtime: Runtime, options: ClipListOptions): Promise<ClipSummary[]> {
     checkListOptions(options)

@@ -10,6 +10,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DomException, Event, IdbDatabase, IdbOpenDbRequest, IdbRequest, IdbTransaction};
 
+use super::sample::SampleCache;
 use crate::browser::globals::{deferred, global, promise, spawn};
 use crate::engine::action::Written;
 use crate::engine::cache::keys;
@@ -38,7 +39,9 @@ impl From<idb::Error> for Failure {
 }
 
 pub struct Database {
-    name: String,
+    name: Option<String>,
+    /// Stands in for a database that has no name.
+    pub sample: Option<SampleCache>,
     connection: RefCell<Connection>,
 }
 
@@ -64,8 +67,8 @@ pub fn range(prefix: &str, after: Option<&JsValue>) -> Result<Query, Failure> {
 }
 
 impl Database {
-    pub fn new(name: String) -> Self {
-        Self { name, connection: RefCell::default() }
+    pub fn new(name: Option<String>) -> Self {
+        Self { sample: name.is_none().then(SampleCache::default), name, connection: RefCell::default() }
     }
 
     pub fn is_in_use(&self) -> bool {
@@ -91,7 +94,8 @@ impl Database {
     }
 
     fn open(&self) -> Connection {
-        let request = IdbOpenDbRequest::from(Factory::new().ok()?.open(&self.name, Some(keys::FORMAT_VERSION)).ok()?);
+        let name = self.name.as_ref()?;
+        let request = IdbOpenDbRequest::from(Factory::new().ok()?.open(name, Some(keys::FORMAT_VERSION)).ok()?);
         let upgraded = request.clone();
         let on_upgrade = Closure::once_into_js(move || {
             let Ok(database) = upgraded.result() else { return };
@@ -122,14 +126,18 @@ impl Database {
     }
 
     pub fn tab_value(&self, key: &str) -> Option<String> {
-        global().session_storage().ok()??.get_item(&format!("{} {key}", self.name)).ok()?
+        global().session_storage().ok()??.get_item(&self.tab_key(key)?).ok()?
     }
 
     /// Where the tab has no storage of its own, a reload shows what any tab showed last.
     pub fn set_tab_value(&self, key: &str, value: &str) {
-        if let Ok(Some(storage)) = global().session_storage() {
-            let _ = storage.set_item(&format!("{} {key}", self.name), value);
+        if let (Ok(Some(storage)), Some(key)) = (global().session_storage(), self.tab_key(key)) {
+            let _ = storage.set_item(&key, value);
         }
+    }
+
+    fn tab_key(&self, key: &str) -> Option<String> {
+        Some(format!("{} {key}", self.name.as_ref()?))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod database;
 mod read;
+mod sample;
 mod write;
 
 pub use self::database::Database;

@@ -28,6 +28,7 @@ pub fn read(driver: &Rc<Driver>, operation: OperationId, query: Query) {
         let (mut segments, tab_value) =
             (Vec::new(), query.tab_key.as_ref().and_then(|key| driver.database.tab_value(key)));
         let stored = load(connection, &query, &mut segments).await.ok().map(|stored| Stored { tab_value, ..stored });
+        let stored = driver.database.sample.as_ref().map(|sample| sample.read(&query)).or(stored);
         driver.segments.replace(segments);
         driver.run(|engine| engine.handle_read(operation, stored));
         driver.segments.take();

@@ -30,6 +30,7 @@ enum Value {
 }
 
 pub fn write(driver: &Rc<Driver>, operation: OperationId, transaction: action::Transaction) {
+    driver.database.sample.iter().for_each(|sample| sample.write(&transaction));
     let mut edits = Vec::new();
     transaction.changes.into_iter().for_each(|change| add_edits(change, &mut edits, driver));
     let files: Vec<_> = edits.extract_if(.., |(key, _)| key.starts_with(keys::FILES)).collect();
@@ -42,6 +43,7 @@ pub fn write(driver: &Rc<Driver>, operation: OperationId, transaction: action::T
         if written == Written::Committed {
             written = commit(connection, &[], erased).await;
         }
+        let written = if driver.database.sample.is_some() { Written::Committed } else { written };
         driver.run(|engine| engine.handle_written(operation, written));
     });
     // Nothing waits for this. Safari's private mode refuses files: the upload then goes on, but cannot outlive the page.

@@ -149,11 +149,19 @@ impl Chunk<'_> {
     pub fn append_to(&self, bytes: &mut Vec<u8>) -> Option<()> {
         match self {
             Self::Decoded(decoded) => bytes.extend_from_slice(decoded),
-            Self::Base64(base64) if base64_simd::STANDARD.decode_append(base64, bytes).is_ok() => {}
+            Self::Base64(base64) if append_base64(base64, bytes).is_some() => {}
             Self::Base64(base64) => bytes.extend(&*base64_simd::forgiving_decode_inplace(&mut base64.to_vec()).ok()?),
         }
         Some(())
     }
+}
+
+/// Decodes strict base64. If it is not that, `bytes` stays as it was.
+#[inline(always)]
+pub fn append_base64(base64: &[u8], bytes: &mut Vec<u8>) -> Option<()> {
+    // The decoder would grow it by exactly one chunk at a time.
+    bytes.reserve(base64_simd::STANDARD.estimated_decoded_length(base64.len()));
+    base64_simd::STANDARD.decode_append(base64, bytes).ok()
 }
 
 /// A bare server's chunk of no stated kind is text unless it is one whole JSON item.

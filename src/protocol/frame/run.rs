@@ -2,7 +2,7 @@
 //! before costs a fraction of parsing it, and gives the frame that a server's `merge` would have sent.
 
 use super::scanner::{members, string, unsigned};
-use super::{Chunk, ChunkKind, Frame, Stage, Value};
+use super::{Chunk, ChunkKind, Frame, Stage, Value, append_base64};
 use crate::sse::{Item, Parser};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl<'a> Pattern<'a> {
         }
         input = after(input, self.tail)?;
         let start = text.len();
-        base64_simd::STANDARD.decode_append(base64, text).ok()?;
+        append_base64(base64, text)?;
         if super::may_be_object(&text[start..]) {
             text.truncate(start);
             return None;

@@ -2,6 +2,7 @@
 
 use base64_simd::STANDARD as BASE64;
 use bytes::Bytes;
+use paperclip_protocol::frame::append_base64;
 
 use crate::frames::{self, TextFrame};
 use crate::wire::{Chunk, FrameBody, FrameContent};
@@ -21,7 +22,7 @@ pub fn merge_run(messages: &[Bytes], max_bytes: usize) -> Option<(Bytes, usize)>
         if next.kind != first.kind || bytes.len() + BASE64.estimated_decoded_length(next.chunk.len()) > max_bytes {
             break;
         }
-        BASE64.decode_append(next.chunk, &mut bytes).ok()?;
+        append_base64(next.chunk.as_bytes(), &mut bytes)?;
         (span, timestamp) = (span + 1, next.timestamp);
     }
     (span > 1).then(|| {
