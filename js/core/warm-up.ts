@@ -1,6 +1,6 @@
 /**
- * Chromium compiles each function when it is first called, which is half of what a small first job costs. So a page that
- * is idle runs a job of a few tokens beforehand, in a client of its own that has no network and stores nothing.
+ * Chromium and Safari compile a function when it is first called, which is half of what a small first job costs. So an
+ * idle page runs a job of a few tokens beforehand, in a client of its own that has no network and stores nothing.
  */
 
 import type { CacheStrategy, ClientOptions } from '../options'
@@ -23,8 +23,11 @@ let hasRun = false
 
 /** Does nothing if the page's own `runtime` has found work by then. */
 export function warmUpWhenIdle(runtime: Runtime, Client: ClientClass): void {
-  // Neither Node nor Safari has this, and neither needs the job.
-  globalThis.requestIdleCallback?.(() => {
+  // Only a real browser has both, and the timers of this job would disturb a test.
+  if (typeof document === 'undefined' || typeof Worker === 'undefined') return
+  // Safari has no idle callback.
+  const whenIdle = globalThis.requestIdleCallback ?? setTimeout
+  whenIdle(() => {
     const core = runtime.bridge.engine?.core
     // After a reload, a key is about to bring its clip, which this job must not delay.
     if (core?.isRestoringKey()) return warmUpWhenIdle(runtime, Client)
