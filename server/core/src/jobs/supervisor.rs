@@ -62,8 +62,10 @@ impl Supervisors {
             request: None,
             unreachable_since: None,
         };
+        // Each future that wraps this large one would otherwise have room for a copy of it.
+        let run = Box::pin(supervisor.run());
         self.tasks.spawn(async move {
-            if leases.renew_during(&lease, runner.config.lease(), supervisor.run()).await {
+            if leases.renew_during(&lease, runner.config.lease(), run).await {
                 leases.renew(&lease, Duration::ZERO).await;
             }
         });
