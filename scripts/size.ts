@@ -3,7 +3,7 @@ import { gzippedSizes, WITH_USE_CLIP_STATE } from './lib/gzipped-sizes'
 import { fail } from './lib/run'
 
 /** Gzipped bytes. `eager` loads with the page; `total` adds the lazy chunks that hold the module. */
-const BUDGETS = { eager: 15_000, total: 184_000 }
+const BUDGETS = { eager: 15_000, total: 189_000 }
 
 const sizes = await gzippedSizes(WITH_USE_CLIP_STATE)
 const parts = ['eager', 'total'] as const

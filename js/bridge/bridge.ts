@@ -87,8 +87,10 @@ export class Bridge {
 
   /** For a start that waits for the module. If the code for this cannot be loaded, `tryToLoad` says so. */
   async sendEarlyHello(): Promise<void> {
+    const [waiting] = this.queue
     const lazy = await import('./lazy').catch(() => undefined)
-    if (this.queue.length) this.earlyHello ??= lazy?.sendEarlyHello(this.options)
+    // Meanwhile the module may have loaded, or a logout may have dropped the start.
+    if (waiting && waiting === this.queue[0]) this.earlyHello ??= lazy?.sendEarlyHello(this.options)
   }
 
   private async tryToLoad(attempt: number): Promise<void> {

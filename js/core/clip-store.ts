@@ -85,11 +85,12 @@ export class ClipStore extends Store<ClipState> {
     this.dropContent()
     // This is the engine's first word on any start, and the module may still be loading.
     this.change({ ...BLANK_FIELDS, clipId: this.id, status: 'starting', connection: 'connecting', pending: true })
-    this.context.noteStart()
+    this.context.noteUse()
     this.context.bridge.run((engine) => {
       this.unsentStart = undefined
       engine.start(draft, { isCached: this.strategy === 'indexeddb', autoRetry })
     })
+    this.context.noteStart()
     // The engine takes a start to be watched, and the caller has until then to subscribe.
     queueMicrotask(() => this.onWatch())
     this.refresh()

@@ -1,6 +1,8 @@
 /** One value for each id, for as long as anything refers to it. */
 export class Registry<T extends object> {
   private readonly values = new Map<string, WeakRef<T>>()
+  /** A value may have several. */
+  private readonly ids = new WeakMap<T, string[]>()
   private readonly finalizer: FinalizationRegistry<string>
 
   constructor(onCollected: (id: string) => void) {
@@ -19,10 +21,11 @@ export class Registry<T extends object> {
 
   add(id: string, value: T): void {
     this.values.set(id, new WeakRef(value))
+    this.ids.set(value, [...(this.ids.get(value) ?? []), id])
     this.finalizer.register(value, id)
   }
 
   delete(value: T): void {
-    for (const [id, known] of this.values) if (known.deref() === value) this.values.delete(id)
+    for (const id of this.ids.get(value) ?? []) if (this.get(id) === value) this.values.delete(id)
   }
 }

@@ -101,7 +101,6 @@ export class Runtime implements StoreContext {
   }
 
   noteStart(): void {
-    this.noteUse()
     // Only a start that is stored waits for `hello`.
     if (!this.bridge.engine && !this.isDisconnected && this.strategy === 'indexeddb') void this.bridge.sendEarlyHello()
   }

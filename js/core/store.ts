@@ -54,7 +54,7 @@ export interface StoreContext {
   bridge: Bridge
   /** The app is using the client. */
   noteUse(): void
-  /** It does so to start a job. */
+  /** A start has just been given to the bridge. */
   noteStart(): void
 }
 

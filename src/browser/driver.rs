@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::{Rc, Weak};
 
-use js_sys::{Promise, Uint8Array};
+use js_sys::{Map, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use super::blobs::{self, Blobs};
@@ -27,8 +27,8 @@ pub struct Driver {
     pub blobs: Blobs,
     /// The segments of the read that the engine is handling.
     pub segments: RefCell<Vec<Uint8Array>>,
-    /// A promise of the `StoredRequest` of each clip that may have to be started.
-    requests: RefCell<Vec<(Rc<str>, Promise)>>,
+    /// A promise of the `StoredRequest` of each clip that may have to be started, by its id.
+    requests: Map,
     engine: RefCell<Engine>,
     open: RefCell<Vec<(OperationId, Closer)>>,
     /// The timer that is set, and when it fires.
@@ -51,7 +51,7 @@ impl Driver {
                 host,
                 blobs: Blobs::default(),
                 segments: RefCell::default(),
-                requests: RefCell::default(),
+                requests: Map::new(),
                 engine: RefCell::new(Engine::new(config)),
                 open: RefCell::default(),
                 timer: Cell::default(),
@@ -98,7 +98,7 @@ impl Driver {
             Action::SetTabValue { key, value } => self.database.set_tab_value(&key, &value),
             Action::CloseDatabase => self.database.close(),
             Action::RequestPersistence => cache::request_persistence(),
-            Action::Release(id) => self.requests.borrow_mut().retain(|(kept, _)| *kept != id),
+            Action::Release(id) => _ = self.requests.delete(&JsValue::from_str(&id)),
         }
     }
 
@@ -116,11 +116,11 @@ impl Driver {
     }
 
     pub fn keep_request(&self, id: &str, stored: Promise) {
-        self.requests.borrow_mut().push((id.into(), stored));
+        self.requests.set(&id.into(), &stored);
     }
 
     pub fn kept_request(&self, id: &str) -> Option<Promise> {
-        self.requests.borrow().iter().rfind(|(kept, _)| **kept == *id).map(|(_, stored)| stored.clone())
+        Some(self.requests.get(&id.into())).filter(|stored| !stored.is_undefined()).map(JsCast::unchecked_into)
     }
 
     pub fn register(&self, operation: OperationId, closer: Closer) {

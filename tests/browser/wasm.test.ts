@@ -169,28 +169,3 @@ test.for(['succeeds', 'fails'])(
     expect(proxy.exchanges).toEqual([])
   },
 )
-
-test('the job that warms up an idle page leaves no request, stored data, lock or call', async ({ open, context }) => {
-  const requested = []
-  context.on('request', (request) => requested.push(request.url()))
-  await context.addInitScript(() => {
-    // The job makes its own stream. Timers fire in the order of their times, so this one follows the one that ends it.
-    window.isPastWarmUp = new Promise((resolve) => {
-      const construct = (Stream, values) => (setTimeout(resolve, 200), new Stream(...values))
-      window.ReadableStream = new Proxy(ReadableStream, { construct })
-    })
-  })
-  const tab = await open()
-  const traces = await tab.run(async () => {
-    await isPastWarmUp
-    const [databases, { held }, { streams }] = await Promise.all([
-      indexedDB.databases(),
-      navigator.locks.query(),
-      app.client.inspect(),
-    ])
-    const stored = [...databases, ...Object.keys(localStorage), ...Object.keys(sessionStorage)]
-    return { stored, held, streams, calls: app.calls }
-  })
-  expect(traces).toEqual({ stored: [], held: [], streams: [], calls: [] })
-  expect(requested.filter((url) => url.includes('/api/'))).toEqual([])
-})

@@ -31,6 +31,9 @@ pub struct SharedConnection {
     pub retry_ms: u64,
     /// An `EventSource` has failed, and only `fetch` can learn why.
     needs_probe: bool,
+    /// The last request was replaced before it brought anything. This one is given the time to, or streams that keep
+    /// joining would keep a slow connection from ever opening, and a buffering proxy from being noticed.
+    follows_silent_request: bool,
     pub attempt: Attempt,
 }
 
@@ -192,6 +195,7 @@ impl SharedConnection {
             if !self.must_be_replaced(cx) {
                 return;
             }
+            self.follows_silent_request = self.awaits_first_bytes(cx);
             self.request.abort();
         }
         if !self.request.is_due(&mut cx.io) {
@@ -206,6 +210,9 @@ impl SharedConnection {
     fn must_be_replaced(&mut self, cx: &mut Context) -> bool {
         // Only a Paperclip server can be polled, or is sure to go on from a cursor.
         if !cx.server.supports_resume() || self.attempt.mode == Mode::Poll {
+            return false;
+        }
+        if self.follows_silent_request && self.awaits_first_bytes(cx) {
             return false;
         }
         let needs_permit = cx.io.reached(self.attempt.sent_at + PERMIT_DELAY_MS);

@@ -21,7 +21,10 @@ const MAX_FAILURES: u32 = 5;
 
 #[derive(Debug, Default)]
 pub struct BackgroundWork {
+    /// In the order of their ids.
     tasks: Vec<Task>,
+    /// No task has an earlier `look_at`.
+    look_at: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -31,25 +34,31 @@ struct Task {
     gap: Option<Written>,
     changed_elsewhere_at: Option<u64>,
     not_before: u64,
-    /// When to look whether it can begin. That takes a search of all streams, so it waits for a reason.
+    /// When to look whether it can begin. It waits for a reason, since there may be thousands of tasks.
     look_at: Option<u64>,
     tries: u32,
     failures: u32,
 }
 
 impl BackgroundWork {
+    fn place(&self, id: &str) -> Result<usize, usize> {
+        self.tasks.binary_search_by(|task| (*task.id).cmp(id))
+    }
+
     fn task(&mut self, id: &Rc<str>) -> &mut Task {
-        let place = self.tasks.iter().position(|task| task.id == *id).unwrap_or(self.tasks.len());
-        if place == self.tasks.len() {
-            self.tasks.push(Task { id: id.clone(), ..Task::default() });
-        }
-        self.tasks[place].look_at = Some(0);
+        let place = self.place(id).unwrap_or_else(|place| {
+            self.tasks.insert(place, Task { id: id.clone(), ..Task::default() });
+            place
+        });
+        self.look_again(id);
         &mut self.tasks[place]
     }
 
     /// Something has changed that the task of `id` may be waiting for.
     pub fn look_again(&mut self, id: &str) {
-        self.tasks.iter_mut().filter(|task| *task.id == *id).for_each(|task| task.look_at = Some(0));
+        if let Ok(place) = self.place(id) {
+            (self.tasks[place].look_at, self.look_at) = (Some(0), Some(0));
+        }
     }
 
     pub fn note_row(&mut self, id: &Rc<str>, index: &Index) {
@@ -76,20 +85,26 @@ impl BackgroundWork {
 
     pub fn reset_backoff(&mut self) {
         self.tasks.iter_mut().for_each(|task| (task.not_before, task.failures, task.look_at) = (0, 0, Some(0)));
+        self.look_at = Some(0);
     }
 
     pub fn forget(&mut self, id: &str) {
-        self.tasks.retain(|task| *task.id != *id);
+        if let Ok(place) = self.place(id) {
+            self.tasks.remove(place);
+        }
     }
 
     pub fn has_given_up(&self, id: &str) -> bool {
-        !self.tasks.iter().any(|task| *task.id == *id && task.failures < MAX_FAILURES)
+        !self.place(id).is_ok_and(|place| self.tasks[place].failures < MAX_FAILURES)
     }
 
     /// `stream` has been disposed of.
     pub fn note_end(&mut self, stream: &Stream, now: u64) {
         self.look_again(&stream.id);
-        let Some(task) = self.tasks.iter_mut().find(|task| task.id == stream.id && task.tries > 0) else { return };
+        let Some(task) = self.place(&stream.id).ok().map(|place| &mut self.tasks[place]).filter(|task| task.tries > 0)
+        else {
+            return;
+        };
         task.not_before = now + (FIRST_BACKOFF_MS << task.tries.min(10)).min(MAX_BACKOFF_MS);
         if stream.caching.stop_reason() != Some(Written::Conflict) {
             task.failures += 1;
@@ -102,8 +117,9 @@ impl BackgroundWork {
     }
 
     pub fn poll(&mut self, index: &Index, streams: &mut Streams, cx: &mut Context) {
-        if cx.may_use_cache() {
+        if cx.may_use_cache() && self.look_at.is_some_and(|time| cx.io.reached(time)) {
             self.tasks.retain_mut(|task| task.poll(index, streams, cx));
+            self.look_at = self.tasks.iter().filter_map(|task| task.look_at).min();
         }
     }
 }

@@ -9,6 +9,7 @@ mod frames;
 mod gateways;
 mod jobs;
 mod lists;
+mod many_clips;
 mod reconnecting;
 mod sessions;
 mod uploads;

@@ -17,8 +17,6 @@ use crate::support::tab::Storage;
 const LONGEST_RECOVERY_MS: u64 = 120_000;
 /// Longer than a tab leaves a clip to another that has just written it, and than a request's timeout.
 const HANDOVER_MS: u64 = 17_000;
-/// A tab polls once a stream has brought nothing for three seconds.
-const PROXY_DETECTION_MS: u64 = 4_000;
 
 impl World {
     /// Returns how many finished clips then opened with no network.
@@ -171,10 +169,6 @@ impl World {
                 if self.windows.contains_key(number) && !self.retry(*number, id) {
                     self.reload(*number);
                 }
-            }
-            // Each look can open a new stream, so the next must leave a tab the time to notice the proxy.
-            if self.is_buffering {
-                self.wait(PROXY_DETECTION_MS);
             }
         }
     }
