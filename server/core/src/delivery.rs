@@ -3,6 +3,7 @@
 use axum::http::{HeaderMap, HeaderName};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::secret::Secret;
 use crate::webhook::Webhook;
 use crate::wire::Writer;
 
@@ -18,6 +19,8 @@ pub struct Route {
     pub needs_headers: bool,
     /// Where to tell how each job has ended.
     pub notify: Option<Webhook>,
+    /// A worker's key, to be hidden in the errors that it writes in requests of its own.
+    pub secret: Secret,
 }
 
 /// Where a handler's work is done.

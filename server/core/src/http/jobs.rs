@@ -1,11 +1,11 @@
 //! The endpoints of a stored job: those of its owner, and those of its worker.
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use serde_json::json;
@@ -15,7 +15,7 @@ use super::endpoints::{Answer, SMALL_BODY_BYTES, Shared, TRANSFER_BYTES, accepte
 use super::params::{Path, Query};
 use super::services::Services;
 use crate::auth::{Caller, bearer_token};
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
 use crate::ids::check_clip_id;
 use crate::jobs::StoredJob;
 use crate::json::{children, push_member, split_member};
@@ -27,6 +27,10 @@ use crate::writers::Credential;
 const WRITE_BYTES: usize = 17 << 20;
 /// A line is held as it came, as decoded text, as frames, and on its way to the store.
 const COPIES_OF_A_WRITE: usize = 4;
+
+/// Marks a refusal that is no sign of trouble, and so is logged like an answer.
+#[derive(Clone)]
+pub struct UsualRefusal;
 
 const SMALL_BODY: Limit =
     Limit { what: "The request", name: "the most bytes in this request", bytes: SMALL_BODY_BYTES };
@@ -77,8 +81,12 @@ pub async fn write(State(services): Shared, Path(id): Path<String>, query: Query
 }
 
 pub async fn heartbeat(State(services): Shared, Path(id): Path<String>, query: Query, headers: HeaderMap) -> Answer {
-    services.writers.heartbeat(&credential(id, &headers)?, claim_id(&query)).await?;
-    Ok(StatusCode::NO_CONTENT.into_response())
+    match services.writers.heartbeat(&credential(id, &headers)?, claim_id(&query)).await {
+        Ok(()) => Ok(StatusCode::NO_CONTENT.into_response()),
+        // A worker learns from this that its run is over, so every job that goes well has one.
+        Err(error) if error.0.code == ErrorCode::Conflict => Ok((Extension(UsualRefusal), error).into_response()),
+        Err(error) => Err(error),
+    }
 }
 
 /// The request as a worker was sent it, but for its files' contents.

@@ -71,10 +71,9 @@ async fn mark_and_log(request: Request, next: Next) -> Response {
     }
     // The query stays out of the log: a download's holds its grant.
     let (path, status) = (uri.path(), response.status().as_u16());
-    // A worker learns from this answer that its run is over, so every job that goes well has one.
-    let ends_run = status == 409 && path.ends_with("/writer/heartbeat");
+    let is_usual = response.extensions().get::<jobs::UsualRefusal>().is_some();
     match status {
-        400.. if !ends_run => tracing::info!(%method, path, status, "refused"),
+        400.. if !is_usual => tracing::info!(%method, path, status, "refused"),
         _ => tracing::debug!(%method, path, status, "answered"),
     }
     response

@@ -8,7 +8,6 @@ use paperclip_protocol::code::ErrorCode;
 use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Body, Client, Response};
 use serde::Serialize;
-use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
@@ -19,9 +18,7 @@ use super::report::Report;
 use crate::delivery::Delivery;
 use crate::error::Error;
 use crate::http_client;
-
-/// A shorter key is a placeholder for a server that wants none, and hiding it would garble ordinary words.
-const MIN_SECRET_BYTES: usize = 6;
+use crate::secret::Secret;
 
 /// How a backend takes its key.
 #[derive(Clone, Copy)]
@@ -34,7 +31,7 @@ pub struct Endpoint {
     pub url: Url,
     /// How long the backend may send nothing before its job ends as `CLIP_TIMEOUT`.
     pub silence: Duration,
-    secret: Option<String>,
+    pub secret: Secret,
     client: Client,
 }
 
@@ -55,7 +52,7 @@ impl Endpoint {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        let secret = key.filter(|key| key.len() >= MIN_SECRET_BYTES).map(Into::into);
+        let secret = Secret::new(key);
         let client = http_client::build(&url, &headers).map_err(|problem| format!("the upstream: {problem}"))?;
         Ok(Self { client, url, silence: Self::DEFAULT_SILENCE, secret })
     }
@@ -82,44 +79,23 @@ impl Endpoint {
 
     /// Logs a failure for the operator, and gives the error for the user. `explain` words what the backend reported.
     pub fn error_for(&self, failure: Failure, explain: impl FnOnce(Report) -> Error) -> Error {
-        let mut error = match failure {
+        let error = match failure {
             Failure::Reported(report) => {
                 let mut said = report.raw.clone();
-                self.hide_key(&mut said);
+                self.secret.hide_in_text(&mut said);
                 let status = report.status();
                 tracing::warn!(status, said, advice = advice(status), "the upstream reported an error");
                 explain(*report)
             }
             Failure::Malformed(mut problem) => {
-                self.hide_key(&mut problem);
+                self.secret.hide_in_text(&mut problem);
                 let advice = "Check --upstream and --upstream-kind. A worker writes one JSON object a line.";
                 tracing::warn!(problem, advice, "the upstream's answer cannot be read");
                 Error::new(ErrorCode::Failed, format!("The answer cannot be read. {problem}")).suggest(TELL_THE_APP)
             }
             Failure::Other(error) => error,
         };
-        // Backends echo what they were sent.
-        let body = &mut error.0;
-        for text in [&mut body.message].into_iter().chain(&mut body.suggestion).chain(&mut body.reason) {
-            self.hide_key(text);
-        }
-        body.details.iter_mut().for_each(|details| self.hide_key_within(details));
-        error
-    }
-
-    fn hide_key(&self, text: &mut String) {
-        if let Some(secret) = &self.secret {
-            *text = text.replace(secret, "[key]");
-        }
-    }
-
-    fn hide_key_within(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.hide_key(text),
-            Value::Array(elements) => elements.iter_mut().for_each(|element| self.hide_key_within(element)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.hide_key_within(member)),
-            _ => {}
-        }
+        self.secret.hide_in_error(error)
     }
 }
 

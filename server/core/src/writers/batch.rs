@@ -9,6 +9,7 @@ use crate::clock::now_ms;
 use crate::error::{Error, ErrorCode};
 use crate::frames;
 use crate::jobs::{Claim, Phase, Runner, StoredJob, Update, answer_entry_name};
+use crate::secret::Secret;
 use crate::sink::{Sink, SinkReceiver, storable};
 use crate::upstream::{Command, Failure, TELL_THE_APP, explain_error, is_blank};
 use crate::wire::RawJson;
@@ -56,6 +57,7 @@ pub struct Batch {
 
 struct Reader<'a> {
     runner: &'a Runner,
+    secret: Secret,
     batch: Batch,
     sink: Sink,
     frames: SinkReceiver,
@@ -68,7 +70,8 @@ impl Batch {
         let claim = job.state.claim.clone().ok_or_else(|| why_over(job))?;
         let (sink, frames) = Sink::resume(&runner.config, runner.memory.clone(), claim.position.output.clone());
         let batch = Self { draft: Update::of(job), claim, ending: None };
-        let mut reader = Reader { runner, batch, sink, frames, bytes: 0 };
+        let secret = runner.handler.route(&job.state.model).secret;
+        let mut reader = Reader { runner, secret, batch, sink, frames, bytes: 0 };
         for _ in 0..MAX_LINES {
             let Some(line) = lines.next().filter(|_| reader.bytes < MAX_BYTES) else { break };
             reader.read(line, lines.peek().is_none()).await?;
@@ -144,8 +147,9 @@ impl Reader<'_> {
         };
         self.batch.ending = match outcome {
             Ok(ending) => ending,
-            Err(Failure::Reported(report)) => Some(Ending::Job(Err(explain_error(*report)))),
-            Err(Failure::Malformed(problem)) => {
+            Err(Failure::Reported(report)) => Some(Ending::Job(Err(self.secret.hide_in_error(explain_error(*report))))),
+            Err(Failure::Malformed(mut problem)) => {
+                self.secret.hide_in_text(&mut problem);
                 tracing::warn!(clip_id = self.batch.draft.id, problem, "a worker's write cannot be read");
                 let message = format!("The job's output cannot be read. {problem}");
                 Some(refuse(Error::new(ErrorCode::Failed, message).suggest(TELL_THE_APP)))

@@ -79,6 +79,11 @@ impl Cluster {
         self.boot().await;
     }
 
+    /// What all nodes have logged so far.
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join("server.log")).unwrap()
+    }
+
     pub fn stranger(&self) -> Client {
         self.b.login(json!({ "sub": "bo" }))
     }

@@ -11,7 +11,7 @@ const METRICS: [&str; 2] = ["--metrics-address", "127.0.0.1:0"];
 
 /// The first node's address for metrics.
 fn metrics_of(site: &Cluster) -> Client {
-    let log = std::fs::read_to_string(site.folder.path().join("server.log")).unwrap();
+    let log = site.log();
     let line: Value = serde_json::from_str(log.lines().find(|line| line.contains("serving metrics")).unwrap()).unwrap();
     Client::new(format!("http://{}", line["address"].as_str().unwrap()))
 }

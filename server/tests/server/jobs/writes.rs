@@ -12,6 +12,8 @@ on_every_store!(
     a_worker_needs_no_claim_and_no_content_type,
     only_the_token_and_the_claim_of_the_run_may_write,
     a_bad_line_fails_the_job_and_names_its_cause,
+    the_key_is_hidden_in_a_written_error,
+    the_heartbeat_that_ends_a_run_is_not_logged_as_refused,
     a_heartbeat_tells_of_a_cancel_or_an_erasure,
     heartbeats_keep_a_silent_run_until_its_time_is_up,
     a_claim_makes_the_answer_count_for_nothing_and_an_answer_the_claim,
@@ -134,6 +136,33 @@ async fn a_bad_line_fails_the_job_and_names_its_cause(storage: Storage) {
     let error = json!({ "message": "Upgrade.", "reason": "OUT_OF_CREDITS", "suggestion": "Pay.", "details": [1] });
     site.begin("clp_own").await.write(json!([{ "error": error }])).await;
     assert_eq!(site.a.read("clp_own").await.last().unwrap()["error"], with(error, "code", "CLIP_FAILED"));
+}
+
+async fn the_key_is_hidden_in_a_written_error(storage: Storage) {
+    let site = Cluster::start(storage, &[]).await;
+    let error = json!({ "message": format!("Bad header: Bearer {KEY}"), "details": { "sent": [KEY] } });
+    site.begin("clp_own").await.write(json!([{ "error": error }])).await;
+    let shown = site.a.read("clp_own").await.pop().unwrap()["error"].take();
+    assert_eq!(shown["message"], "Bad header: Bearer [key]");
+    assert_eq!(shown["details"], json!({ "sent": ["[key]"] }));
+
+    site.begin("clp_bad").await.send_text(0, json!({ KEY: 1 }).to_string()).await.refused(
+        400,
+        "VALIDATION_FAILED",
+        "`[key]`",
+    );
+    assert!(!json!(site.a.read("clp_bad").await).to_string().contains(KEY));
+    assert!(!site.log().contains(KEY));
+}
+
+async fn the_heartbeat_that_ends_a_run_is_not_logged_as_refused(storage: Storage) {
+    let site = Cluster::start(storage, &[]).await;
+    let mut writer = site.begin("clp_1").await;
+    writer.write(json!([{ "done": true }])).await;
+    assert_eq!(writer.heartbeat().await.status, 409);
+    assert_eq!(writer.refusal().await, "JOB_ENDED");
+    let log = site.log();
+    assert!(log.contains("/writer/lines") && !log.contains("/writer/heartbeat"), "{log}");
 }
 
 async fn a_heartbeat_tells_of_a_cancel_or_an_erasure(storage: Storage) {

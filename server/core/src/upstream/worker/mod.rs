@@ -111,7 +111,7 @@ impl Worker {
 #[async_trait]
 impl Handler for Worker {
     fn route(&self, _model: &str) -> Route {
-        Route { backend: Backend::Worker, ..Route::default() }
+        Route { backend: Backend::Worker, secret: self.0.secret.clone(), ..Route::default() }
     }
 
     async fn run(&self, job: Job, sink: &mut Sink) -> Result<Option<Value>, Error> {
