@@ -16,6 +16,8 @@ import { PEERS_DIR, TARGETS, type Scope } from './targets'
 import { measureUploads } from './uploads'
 
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 4)
+/** One run of a load can differ from the next by a fifth. */
+const ROUNDS = 5
 const wanted = new RegExp(process.argv[2] ?? '', 'i')
 
 const STORES = ['SQLite', 'Redis'] as const
@@ -46,12 +48,35 @@ function table(...columns: string[]): void {
   print(columns.map(() => '---'))
 }
 
-/** Each row gets fresh processes and an empty folder. The pattern may name the row or its table. */
+/** The pattern may name the row or its table. */
+const isWanted = (names: string[]): boolean => wanted.test([tableName, ...names].join(' '))
+
 async function row(names: string[], measure: (scope: Scope) => Promise<string[]>): Promise<void> {
-  if (!wanted.test([tableName, ...names].join(' '))) return
+  if (isWanted(names)) print([...names, ...(await measureAlone(names, measure))])
+}
+
+/** The servers take turns, and each one's row is that of its run with the median CPU time. */
+async function loadRows(loadName: string, load: Load): Promise<void> {
+  const servers = Object.entries(TARGETS)
+    .filter(([name]) => isWanted([loadName, name]))
+    .map(([name, start]) => ({ name, start, runs: [] as string[][] }))
+  if (servers.some(({ name }) => !name.startsWith('Paperclip'))) installPeers()
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { name, start, runs } of servers) {
+      const measure = async (scope: Scope) => measureDelivery(scope, await start(scope), load, SECONDS)
+      runs.push(await measureAlone([loadName, name], measure))
+    }
+  }
+  for (const { name, runs } of servers) {
+    print([loadName, name, ...runs.sort(([a], [b]) => Number(a) - Number(b))[Math.floor(ROUNDS / 2)]!])
+  }
+}
+
+/** With fresh processes and an empty folder. */
+async function measureAlone(names: string[], measure: (scope: Scope) => Promise<string[]>): Promise<string[]> {
   const scope: Scope = { dir: tempDir('bench'), processes: [], sockets: [] }
   try {
-    print([...names, ...(await measure(scope))])
+    return await measure(scope)
   } catch (cause) {
     throw new Error(`${names.join(', ')} failed.\n${scope.processes.map((running) => running.output()).join('')}`, {
       cause,
@@ -67,14 +92,7 @@ if (!process.env.PAPERCLIP_SERVER_BIN) run('cargo', ['build', '--quiet', '--rele
 console.log(`${cpus().length} × ${cpus()[0]?.model}, load average ${loadavg()[0]} at the start, ${SECONDS} s a row`)
 
 table('Load', 'Server', 'CPU µs a frame', 'p50 ms', 'p99 ms', 'Peak MB', 'Undelivered')
-for (const [loadName, load] of Object.entries(LOADS)) {
-  for (const [name, start] of Object.entries(TARGETS)) {
-    await row([loadName, name], async (scope) => {
-      if (!name.startsWith('Paperclip')) installPeers()
-      return measureDelivery(scope, await start(scope), load, SECONDS)
-    })
-  }
-}
+for (const [name, load] of Object.entries(LOADS)) await loadRows(name, load)
 
 table('Bytes a token', 'From the route', 'Paperclip', 'Paperclip, unpaced')
 await row(['100 tokens a second'], measureBytes)
