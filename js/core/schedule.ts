@@ -4,7 +4,7 @@ const MIN_INTERVAL_MS = 16
 
 const due = new Set<() => void>()
 let lastRunAt = -Infinity
-let timer: ReturnType<typeof setTimeout> | undefined
+let lastCheck = 0
 
 /**
  * Runs `task` together with all others, so that a framework renders once for them all, and at most once in a frame's
@@ -22,11 +22,11 @@ export function noteRender(): void {
 }
 
 function runWhenDue(): void {
-  // After `notifyNow` an earlier timer may still be set, and each would go on setting another.
-  clearTimeout(timer)
+  // After `notifyNow` an earlier timer may still be set, and each would go on setting another. So only the last counts.
+  const check = ++lastCheck
   const wait = lastRunAt + MIN_INTERVAL_MS - performance.now()
   // A longer wait means that a test has swapped the clock.
-  if (wait > 1 && wait <= 2 * MIN_INTERVAL_MS) timer = setTimeout(runWhenDue, wait)
+  if (wait > 1 && wait <= 2 * MIN_INTERVAL_MS) setTimeout(() => check === lastCheck && runWhenDue(), wait)
   else if (due.size) notifyNow()
 }
 
