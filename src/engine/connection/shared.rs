@@ -167,6 +167,7 @@ impl SharedConnection {
         }
         self.request.hold(&cx.io, self.retry_ms);
         self.needs_probe |= self.attempt.mode == Mode::EventSource && !self.attempt.is_open;
+        self.follows_silent_request = false;
         self.permit.release();
         let cause = self.request.lasting_failure().filter(|_| self.attempt.parser.is_none());
         for stream in members(self.id, streams) {
