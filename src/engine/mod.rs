@@ -170,6 +170,8 @@ impl Engine {
         self.connections.poll_outcomes(&mut self.streams.active, &mut self.cx);
         self.poll_requests();
         self.connections.poll_requests(&mut self.streams.active, &mut self.cx);
+        // A start may have been waiting to be alone.
+        self.cx.io.needs_another_poll |= self.connections.count() < self.cx.under_way.connections;
         self.streams.active.iter_mut().for_each(|stream| stream.flush(&mut self.cx));
         self.poll_cache();
     }

@@ -118,15 +118,14 @@ describe.for([{}, ann])('with the options %o', (config) => {
   test.for([
     ['DecompressionStream', () => delete window.DecompressionStream],
     ['SIMD', refuseSimd],
-  ])('no %s is CLIP_UNSUPPORTED, and nothing is sent', async ([_, remove], { open, job, context, proxy }) => {
+  ])('no %s is CLIP_UNSUPPORTED, and no job is sent', async ([_, remove], { open, job, context, proxy }) => {
     await context.addInitScript(remove)
     const tab = await open(config)
     await tab.start(job.request)
     const { error } = await tab.shows({ status: 'error', clipId: expect.any(String) })
-    expect({ code: error.code, requests: proxy.exchanges.map(({ endpoint }) => endpoint) }).toEqual({
-      code: 'CLIP_UNSUPPORTED',
-      requests: [],
-    })
+    expect(error.code).toBe('CLIP_UNSUPPORTED')
+    // A start may ask who the user is while the module loads.
+    expect(proxy.exchanges.filter(({ endpoint }) => endpoint !== 'hello')).toEqual([])
   })
 })
 

@@ -96,7 +96,7 @@ impl JobPersistence {
         let may_have_arrived = job.start().is_some_and(|start| start.may_have_arrived || !cx.io.is_offline());
         let fingerprint = Fingerprint::of(job, may_have_arrived);
         let is_due = match self.repeat_at {
-            Some(time) => cx.is_leaving || cx.io.reached(time),
+            Some(time) => cx.io.reached(time) || cx.is_leaving,
             None => self.stored.as_ref() != Some(&fingerprint) || !self.new_keys.is_empty(),
         };
         // A stored start goes out when its user is back, so its cancel is stored whoever is signed in now.
