@@ -37,7 +37,7 @@ export function warmUpWhenIdle(runtime: Runtime, Client: ClientClass): void {
   })
 }
 
-/** Resolves with the job's last state, at the latest when `timeout` does. */
+/** Resolves with the job's last state. The job is waited for only until `timeout` resolves. */
 export async function runSampleJob(
   Client: ClientClass,
   cacheStrategy: CacheStrategy,
@@ -47,8 +47,9 @@ export async function runSampleJob(
   const observer = client.observeClip({ key: 'sample' })
   const unsubscribe = observer.subscribe(observer.getSnapshot)
   const { done } = observer.startClip({ clip_id: SAMPLE_CLIP_ID, model: '', messages: [] })
+  await Promise.race([done, timeout])
   // Listing the clip reads its row, as the cache does after each job.
-  await Promise.race([done.then(() => client.clips()), timeout]).catch(() => {})
+  await client.clips().catch(() => {})
   unsubscribe()
   client.dispose()
   return observer.getSnapshot()

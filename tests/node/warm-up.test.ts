@@ -11,3 +11,11 @@ test.for(['memory', 'indexeddb'])('the job that warms up a page runs to its end 
   expect(fetch).not.toHaveBeenCalled()
   vi.restoreAllMocks()
 })
+
+test('a job that runs out of time does not use its client after disposing of it', async () => {
+  const [clips, dispose] = ['clips', 'dispose'].map((name) => vi.spyOn(PaperclipClient.prototype, name))
+  await runSampleJob(PaperclipClient, 'indexeddb', Promise.resolve())
+  await expect.poll(() => clips).toHaveBeenCalledOnce()
+  expect(clips).toHaveBeenCalledBefore(dispose)
+  vi.restoreAllMocks()
+})
